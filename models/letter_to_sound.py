@@ -32,7 +32,7 @@ from kws.pronunciation.letter_to_sound import (
 from kws.pronunciation.word import PHONES, Pronunciation
 
 ORDER = 7  # The most graphones that fit in an int64.
-MIN_GAIN_NATS = 1.5  # Prunes the model to about 1 MB.
+MIN_GAIN_NATS = 1.0  # Prunes the model to about 1 MB.
 ALIGNMENT_ROUNDS = 6
 MIN_CLUSTER_WORDS = 8  # Rarer clusters come mostly from the dictionary's own acronyms.
 HELD_OUT_ONE_IN = 60
@@ -168,11 +168,11 @@ def kneser_ney(levels: list[Level]) -> tuple[list[Floats], list[Floats]]:
         if above:
             # A longer n-gram counts once here if it is kept, and in full if it is pruned.
             counts -= np.bincount(above.suffixes, (above.counts - 1) * above.kept, len(counts))
-        discounts = np.select([counts == 1, counts == 2], [0.85, 1.35], 1.8)
+        discounts = np.select([counts == 1, counts == 2], [0.75, 1.2], 1.5)
         lower = probabilities[-1]
         own = (counts - discounts) * level.kept
         own /= np.bincount(level.prefixes, counts)[level.prefixes]
-        backoff = 1.0 - np.bincount(level.prefixes, own, len(lower))
+        backoff = np.asarray(1 - np.bincount(level.prefixes, own, len(lower)), np.float64)
         probabilities.append(own + backoff[level.prefixes] * lower[level.suffixes])
         backoffs.append(backoff)
     return probabilities[1:], [*backoffs[1:], np.ones(len(levels[-1].ngrams))]

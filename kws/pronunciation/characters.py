@@ -43,7 +43,7 @@ def fold(text: str) -> str:
 
 
 def _fold_character(character: str) -> str:
-    if character in SYMBOL_NAMES:
+    if character in SYMBOL_NAMES or character == FRACTION_SLASH:
         return character
     if character in _APOSTROPHES:
         return "'"
@@ -55,21 +55,21 @@ def _fold_character(character: str) -> str:
         return ""  # Accents, and invisible marks such as the soft hyphen.
 
     plain = unicodedata.normalize("NFKD", character).casefold()
-    if FRACTION_SLASH in plain and len(plain) >= len("1/2"):
-        return f" {plain} "  # Keeps 1½ from becoming eleven halves.
+    if unicodedata.category(character) == "No" and plain.replace(FRACTION_SLASH, "").isascii():
+        return f" {plain} "  # Keeps 1½ from becoming eleven halves, and 10⁴ from becoming 104.
     if plain != character and (folded := _try_fold(plain)):
         return folded
-    if unicodedata.category(character).startswith("P") or character == FRACTION_SLASH:
+    if unicodedata.category(character).startswith("P"):
         return " "
 
     name = unicodedata.name(character, f"U+{ord(character):04X}")
-    if name.startswith("LATIN"):
+    if character.isalpha() and name.startswith("LATIN"):
         from anyascii import anyascii  # Rarely needed: ø, æ, ł and the like do not decompose.
 
         if (letters := anyascii(character).lower()).isalpha():
             return letters
     shown = f'"{character}" ({name.lower()})' if character.isprintable() else name
-    cause = "it is not in the Latin alphabet" if character.isalnum() else "it has no spoken form"
+    cause = "it is not in the Latin alphabet" if character.isalnum() else "it has no known reading"
     raise KwsError(
         f"cannot pronounce {shown}: {cause}; write English words in its place, "
         "or give phones as in /K AE1 T/"

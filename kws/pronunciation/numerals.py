@@ -37,14 +37,14 @@ def number(numeral: str) -> list[str]:
     if numeral == "0":
         return ["zero", "oh"]
     readings = quantity(numeral)
-    if "," in numeral or numeral.startswith("0") or numeral.endswith("000"):
+    if "," in numeral or numeral.startswith("0"):
         return readings
-    if len(numeral) in (3, 4):
+    if len(numeral) in (3, 4) and not numeral.endswith("000"):
         high, low = divmod(int(numeral), 100)
         in_pairs = f"{_cardinal(high)} {_second_pair(low) or 'hundred'}"
         is_year = "11" <= numeral[:2] <= "20" and len(numeral) == len("1984")
         readings.insert(0 if is_year and high % 10 else len(readings), in_pairs)
-    if len(numeral) > len("99") and not numeral.endswith("00"):
+    if len(numeral) > len("99"):
         readings += [_digit_by_digit(numeral, zero) for zero in ("oh", "zero")]
     return readings
 

@@ -20,7 +20,7 @@ _CLITICS = {"s": ("Z",), "d": ("D",), "ll": ("AH0", "L"), "ve": ("AH0", "V"), "r
 def read_letters(letters: str) -> Word:
     """Pronounce a-z and apostrophes, with at least one letter."""
     bare = letters.strip("'")
-    known = look_up(letters) or look_up(bare)
+    known = look_up(letters) or look_up(letters.rstrip("'")) or look_up(bare)
     if readings := numerals.roman(bare):
         return any_of(bare, [*filter(None, [known]), read_words(bare, readings), spell(bare)])
     if known:
@@ -45,7 +45,9 @@ def read_words(text: str, readings: list[str]) -> Word:
 def spell(text: str) -> Word:
     """Say the name of each letter."""
     # The dictionary has the letter under "a.", and the article under "a".
-    return in_sequence(text, filter(None, (look_up(letter + ".") for letter in text)))
+    names = filter(None, (look_up(letter + ".") for letter in text))
+    phones = tuple(phone for name in names for phone in name.pronunciations[0])
+    return Word(text, (phones,), "dictionary")
 
 
 def with_clitic(text: str, stem: Word, clitic: str) -> Word:
@@ -78,9 +80,9 @@ def _unknown(letters: str) -> Word:
     if len(letters) <= _ALWAYS_ALSO_SPELLED_LETTERS:
         return spell(letters)
     if word := _word_with_initials(letters):
-        return any_of(letters, [word, _guess(letters, 2)])
+        return any_of(letters, [word, _guess(letters, 1)])
     if len(letters) <= _MAX_ACRONYM_LETTERS:
-        return any_of(letters, [spell(letters), _guess(letters, 2)])
+        return any_of(letters, [spell(letters), _guess(letters, 1)])
     return _guess(letters)
 
 

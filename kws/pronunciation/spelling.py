@@ -9,7 +9,6 @@ from .dictionary import look_up
 from .word import Pronunciation, Word
 
 _MAX_GUESSES = 3
-_MIN_SHARE_OF_BEST_GUESS = 0.05
 _ALWAYS_ALSO_SPELLED_LETTERS = 3
 _MAX_ACRONYM_LETTERS = 5
 _MIN_STEM_LETTERS = 3
@@ -107,6 +106,6 @@ def _word_with_initials(letters: str) -> Word | None:
 def _guess(letters: str, count: int = _MAX_GUESSES) -> Word:
     from .letter_to_sound import shipped_model
 
-    guesses = shipped_model().guess(letters)[:count]
-    likely = [p for p, share in guesses if share >= _MIN_SHARE_OF_BEST_GUESS * guesses[0][1]]
+    # Even unlikely runners-up stay: the model is too sure of itself on names unlike any it knows.
+    likely = [phones for phones, _ in shipped_model().guess(letters)[:count]]
     return Word(letters, tuple(likely), "guessed") if likely else spell(letters)

@@ -1,0 +1,1 @@
+"""Checkpoint -> int8 ONNX -> C."""

@@ -1,0 +1,40 @@
+"""The phrase search as ONNX nodes: the forward algorithm over the tables of `kws.search`."""
+
+import numpy as np
+
+from kws.search import AGEING, CERTAIN, IMPOSSIBLE
+from kws_export.graph import Graph, Value
+
+
+def add_search(graph: Graph, events: Value, outputs_per_step: int) -> None:
+    """From event scores [1, outputs_per_step * events * units], declare scores and ages."""
+    state = graph.input("search", [2, "states"])
+    sources = graph.input("sources", [2, "arcs"], np.int32)
+    arc_shape = graph.input("arc_shape", [3], np.int64)
+    loop = graph.input("loop", ["states_but_one", 1])
+    for frame in range(outputs_per_step):
+        labels = graph.input(f"events_{frame}", [1, "arcs"], np.int32)
+        arcs = _pick(state, sources) * _pick(events, labels)
+        reached = arcs.apply("Reshape", arc_shape).apply("ReduceSum", [1], keepdims=0)
+        # The bias gets a state of zeros going, and is negligible afterwards.
+        total = reached.apply("Gemm", loop, [1.0])
+        state = reached.apply("Concat", total, axis=1)
+    state = (state / total * graph.input("decay", [2, "states"])).apply("Max", IMPOSSIBLE)
+
+    ends = _pick(state, graph.input("finals", [2, "ends"], np.int32))
+    ends = ends.apply("Reshape", graph.input("final_shape", [3], np.int64))
+    logs = ends.apply("ReduceSum", [1], keepdims=0).apply("Log")
+    per_step = 1 / np.log(AGEING)
+    mixed = graph.node("Gemm", [[[1, 0], [-per_step, per_step]], logs, [[-np.log(CERTAIN)], [0]]])
+    log_probability, ages = mixed[0].split([1, 1], 0)
+    scores = log_probability * graph.input("scale", ["keywords"]) + graph.input(
+        "offset", ["keywords"]
+    )
+    graph.output("scores", scores, [1, "keywords"])
+    graph.output("ages", ages, [1, "keywords"])
+    graph.output("next_search", state, [2, "states"])
+
+
+def _pick(data: Value, columns: Value) -> Value:
+    # GatherElements is six times as fast as Gather, which copies element by element.
+    return data.apply("GatherElements", columns, axis=1)

@@ -1,0 +1,1 @@
+"""Builds, runs and measures exported C on emulated boards."""

@@ -1,0 +1,7 @@
+"""A streaming, on-device keyword spotter: type a phrase, and it is a wake word."""
+
+from kws.errors import KwsError
+from kws.keyword import Keyword
+from kws.spotter import Detection, Spotter
+
+__all__ = ["Detection", "Keyword", "KwsError", "Spotter"]

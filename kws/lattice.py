@@ -1,0 +1,96 @@
+"""The ways a run of words can be spoken, as a graph with one state for each phone.
+
+The network scores three events for each unit in each frame: the unit goes on (STAY), it begins
+inside a word (ENTER), or it begins a word (BEGIN_WORD). Event e of unit u is output
+e * len(units) + u. A path's weight is the product of its events' scores.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+STAY, ENTER, BEGIN_WORD = range(3)
+EVENTS = 3
+SILENCE = 0
+
+# A word's alternative pronunciations, as phone names.
+Pronunciations = Sequence[Sequence[str]]
+
+
+def unit_names(phones: Iterable[str]) -> tuple[str, ...]:
+    """Silence, the phones, and those vowels that sound different when unstressed."""
+    phones = sorted(phones)
+    return ("SIL", *phones, *(f"{p}0" for p in phones if p in {"AH", "ER", "IH", "IY"}))
+
+
+def units_of(phone: str, units: Sequence[str]) -> list[int]:
+    """The units that a phone can be: two for a vowel whose stress matters and is not given."""
+    bare = phone.rstrip("012")
+    if phone == bare:
+        return [units.index(name) for name in (bare, f"{bare}0") if name in units] or [
+            units.index(phone)
+        ]
+    return [units.index(phone if phone in units else bare)]
+
+
+@dataclass
+class Lattice:
+    """State i is `units[i]`, reached from any of `sources[i]` by the event `entries[i]`.
+
+    Sources come before their state. A source of -1 is whatever preceded the words.
+    """
+
+    units: list[int] = field(default_factory=list)
+    entries: list[int] = field(default_factory=list)
+    sources: list[list[int]] = field(default_factory=list)
+    finals: list[int] = field(default_factory=lambda: [-1])
+
+    @classmethod
+    def of(
+        cls, words: Sequence[Pronunciations], units: Sequence[str], *, padded: bool = False
+    ) -> "Lattice":
+        """Any pronunciation of each word, with pauses allowed between and, if padded, around."""
+        lattice = cls()
+        for i, word in enumerate(words):
+            if i or padded:
+                lattice._allow_pause()
+            ends = []
+            for phones in word:
+                frontier = lattice.finals
+                for j, phone in enumerate(phones):
+                    entry = ENTER if j else BEGIN_WORD
+                    frontier = [lattice._state(u, entry, frontier) for u in units_of(phone, units)]
+                ends += frontier
+            lattice.finals = sorted(set(ends))
+        if padded:
+            lattice._allow_pause()
+        return lattice
+
+    @classmethod
+    def union(cls, lattices: Iterable["Lattice"]) -> "Lattice":
+        """Any one of the lattices."""
+        union = cls(finals=[])
+        for lattice in lattices:
+            first = len(union.units)
+            union.units += lattice.units
+            union.entries += lattice.entries
+            union.sources += [[s if s < 0 else first + s for s in row] for row in lattice.sources]
+            union.finals += [first + state for state in lattice.finals]
+        return union
+
+    def _allow_pause(self) -> None:
+        self.finals = [*self.finals, self._state(SILENCE, ENTER, self.finals)]
+
+    def _state(self, unit: int, entry: int, sources: list[int]) -> int:
+        """A new state, unless another pronunciation of this word begins the same way."""
+        first = max(sources) + 1
+        for state in range(first, len(self.units)):
+            if (self.units[state], self.entries[state], self.sources[state]) == (
+                unit,
+                entry,
+                sources,
+            ):
+                return state
+        self.units.append(unit)
+        self.entries.append(entry)
+        self.sources.append(sources)
+        return len(self.units) - 1

@@ -1,0 +1,63 @@
+"""Keywords compiled for one model: its search tables, and how the phrases overlap."""
+
+from collections.abc import Sequence
+from math import ceil
+from os.path import commonprefix
+
+import numpy as np
+
+from kws.calibration import HIGHEST_THRESHOLD, score_for
+from kws.keyword import Keyword
+from kws.lattice import Lattice
+from kws.model import Description
+from kws.search import search_tables
+
+# How long a slow speaker takes over a phone.
+SLOW_PHONE_S = 0.14
+
+
+class PhraseSet:
+    """`phones[k]` is the length of keyword k, and `tables` are the model's inputs."""
+
+    def __init__(self, keywords: Sequence[Keyword], description: Description) -> None:
+        self.keywords, self.description = keywords, description
+        units, calibration = description.units, description.calibration
+        lattices, self.features, self._spellings = [], [], []
+        for keyword in keywords:
+            readings = [[word.pronunciations for word in words] for words in keyword.readings()]
+            lattices.append(Lattice.union([Lattice.of(words, units) for words in readings]))
+            features = [calibration.features(words, units) for words in readings]
+            self.features.append(max(features, key=calibration.predict))
+            usual = (phone.rstrip("012") for word in readings[0] for phone in word[0])
+            self._spellings.append("".join(chr(units.index(phone)) for phone in usual))
+        self.phones = [len(spelling) for spelling in self._spellings]
+        scale, offset = np.array(
+            [calibration.scale_and_offset(f) for f in self.features], np.float32
+        ).T.copy()
+        step_s = description.front_end.step_s
+        self.tables = search_tables(lattices, len(units), description.outputs_per_step, step_s)
+        self.tables |= {"scale": scale, "offset": offset}
+
+    def thresholds(self, false_alarms_per_hour: Sequence[float]) -> list[float]:
+        """The score that each keyword must pass. It is never out of the keyword's reach."""
+        highest = self.tables["offset"] + self.tables["scale"] * HIGHEST_THRESHOLD
+        wanted = np.array([score_for(rate) for rate in false_alarms_per_hour], np.float32)
+        thresholds: list[float] = np.minimum(wanted, highest).tolist()
+        return thresholds
+
+    def wait_steps(self, keyword: int, rival: int) -> int:
+        """How long after `keyword` is heard it may yet turn out that `rival` is being said."""
+        ours, theirs = self._spellings[keyword], self._spellings[rival]
+        if keyword == rival:
+            return 0
+        if ours in theirs:  # "lights" in "lights on"
+            remaining = len(theirs) - theirs.index(ours) - len(ours)
+        elif 2 * len(commonprefix([ours, theirs])) > len(ours):  # "lights on" and "lights out"
+            remaining = max(0, len(theirs) - len(ours))
+        else:
+            return 0
+        return (
+            ceil((remaining + 1) * SLOW_PHONE_S / self.description.front_end.step_s)
+            if remaining
+            else 1
+        )

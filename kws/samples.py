@@ -1,0 +1,101 @@
+"""Blocks of audio as callers have them -> mono float32 at the model's rate."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from kws.errors import KwsError
+
+Block = ArrayLike | bytes | bytearray | memoryview
+
+LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
+MOST_CHANNELS = 64
+# The front end ignores gain, so any integer scale will do, and floats may have one too.
+_INT16_SCALE = np.array(1 / 32768, np.float32)
+_LARGEST_FLOAT = 2.0**31
+
+
+class Converter:
+    """Channels are averaged unless `channel` (from 0) picks one. Bytes are mono 16-bit PCM."""
+
+    def __init__(self, sample_rate: int, model_rate: int, channel: int | None = None) -> None:
+        if not LOWEST_RATE <= sample_rate <= HIGHEST_RATE:
+            raise KwsError(
+                f"sample rate {sample_rate}: give it in Hz, from {LOWEST_RATE} to {HIGHEST_RATE}"
+            )
+        if channel is not None and channel < 0:
+            raise KwsError(f"channel {channel}: channels are counted from 0")
+        self._channel = channel
+        self._odd_byte = b""
+        self._resampler: Any = None
+        if sample_rate != model_rate:
+            import soxr
+
+            # Lower qualities have less delay, but cut off the top mel bands.
+            self._resampler = soxr.ResampleStream(sample_rate, model_rate, 1, quality="HQ")
+
+    def __call__(self, block: Block) -> NDArray[np.float32]:
+        """A block that is refused leaves no trace."""
+        samples = block if isinstance(block, np.ndarray) else self._array(block)
+        if samples.ndim != 1 or self._channel:
+            samples = self._mono(samples)
+        else:
+            samples = _floats(samples)
+        if self._resampler is not None:
+            samples = self._resampler.resample_chunk(np.ascontiguousarray(samples))
+        return samples
+
+    def finish(self) -> NDArray[np.float32]:
+        """What the resampler still holds. The converter is then as new."""
+        rest = np.zeros(0, np.float32)
+        self._odd_byte = b""
+        if self._resampler is not None:
+            rest = self._resampler.resample_chunk(rest, last=True)
+            self._resampler.clear()
+        return rest
+
+    def _array(self, block: Block) -> NDArray[Any]:
+        if isinstance(block, bytes | bytearray) or (
+            isinstance(block, memoryview) and block.itemsize == 1
+        ):
+            data = self._odd_byte + bytes(block)
+            self._odd_byte = data[len(data) & ~1 :]
+            return np.frombuffer(data, "<i2", len(data) // 2)
+        return np.asarray(block)
+
+    def _mono(self, samples: NDArray[Any]) -> NDArray[np.float32]:
+        if samples.ndim == 1:
+            samples = samples[:, None]
+        if samples.ndim != 2 or not 0 < samples.shape[1] <= MOST_CHANNELS:
+            raise KwsError(
+                f"audio of shape {samples.shape}: expected an array of (samples,) or (samples, "
+                f"channels), with at most {MOST_CHANNELS} channels; if channels come first, pass its .T"
+            )
+        channels = samples.shape[1]
+        if self._channel is not None and self._channel >= channels:
+            raise KwsError(
+                f"channel {self._channel}: the audio has only channels 0 to {channels - 1}"
+            )
+        if self._channel is not None or channels == 1:
+            return _floats(samples[:, self._channel or 0])
+        # Column by column, the sum is quick, and its order is the same for any block length.
+        columns = _floats(samples).T
+        total: NDArray[np.float32] = sum(columns[1:], columns[0]) / np.float32(channels)
+        return total
+
+
+def _floats(samples: NDArray[Any]) -> NDArray[np.float32]:
+    kind = samples.dtype.kind
+    if kind == "i":
+        floats: NDArray[np.float32] = samples.astype(np.float32)
+        floats *= _INT16_SCALE
+        return floats
+    if kind == "u":
+        return _floats(samples.astype(np.int64) - (1 << (8 * samples.itemsize - 1)))
+    if kind != "f":
+        raise KwsError(f"audio of type {samples.dtype}: expected integer or float samples")
+    # The sum of squares is the quickest way to clear a block.
+    if not np.vdot(samples, samples) < 1e9 and not np.abs(samples).max() <= _LARGEST_FLOAT:
+        raise KwsError("the audio holds NaN, infinite or huge values; floats should lie in [-1, 1]")
+    return samples.astype(np.float32, copy=False)

@@ -1,0 +1,164 @@
+"""Audio in, detections out."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import exp, inf
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kws.calibration import REFERENCE_PER_HOUR
+from kws.errors import KwsError
+from kws.firing import Firing, Match
+from kws.keyword import Keyword, check_false_alarms
+from kws.model import DEFAULT, Model
+from kws.phrase_set import PhraseSet
+from kws.samples import Block, Converter
+from kws.stream import Stream
+
+MOST_KEYWORDS = 1000
+# Silence that lets the network finish a phrase that runs to the very end of a stream.
+FLUSH_S = 0.3
+
+Keywords = Iterable[str | Keyword] | str | Keyword
+
+
+@dataclass(frozen=True)
+class Detection:
+    """Times are seconds since the stream began: the phrase's extent, and when it fired."""
+
+    keyword: str
+    score: float
+    start: float
+    end: float
+    time: float
+
+
+class Spotter:
+    """Listens to one stream for some keywords, in constant memory.
+
+    `false_alarms_per_hour` is for each keyword that has no rate of its own. Phrases in `ignore`
+    are never reported, and silence the keywords that they resemble. Channels are averaged
+    unless `channel` (from 0) picks one.
+
+    Use a spotter from one thread at a time; separate spotters share nothing that changes.
+    Bad input raises `KwsError`, a `ValueError`, and leaves the stream as it was.
+    """
+
+    def __init__(
+        self,
+        keywords: Keywords,
+        *,
+        model: str | os.PathLike[str] | Model = DEFAULT,
+        sample_rate: int = 16_000,
+        false_alarms_per_hour: float = REFERENCE_PER_HOUR,
+        channel: int | None = None,
+        ignore: Keywords = (),
+    ) -> None:
+        check_false_alarms(false_alarms_per_hour)
+        self.keywords, ignored = _as_keywords(keywords), _as_keywords(ignore)
+        if not self.keywords:
+            raise KwsError("no keywords: give at least one phrase")
+        if both := {k.phrase.casefold() for k in self.keywords} & {
+            k.phrase.casefold() for k in ignored
+        }:
+            raise KwsError(f'"{min(both)}": is both a keyword and ignored; choose one')
+        self.model = Model.load(model)
+        self.sample_rate = sample_rate
+        front_end = self.model.description.front_end
+        self.step_samples = front_end.step_samples
+        self.phrases = PhraseSet(self.keywords + ignored, self.model.description)
+        rates = [k.false_alarms_per_hour or false_alarms_per_hour for k in self.phrases.keywords]
+        self.thresholds = self.phrases.thresholds(rates)
+        self._convert = Converter(sample_rate, front_end.sample_rate, channel)
+        self._stream = Stream(self.model, self.phrases.tables)
+        self._firing = Firing(self.phrases, self.thresholds)
+        # max() over a memoryview is several times as quick as numpy's on so few values.
+        self._scores = self._stream.scores.data
+
+    def process(self, block: Block) -> list[Detection]:
+        """Take the next samples: any number, int16 or float, (samples,) or (samples, channels)."""
+        return self._detect(self._convert(block))
+
+    def scores(self, block: Block) -> NDArray[np.float32]:
+        """Instead of `process`: [steps, keywords]. False alarms pass s about 10^-s times an hour."""
+        stream = self._stream
+        rows = bytearray()
+        for _ in stream.feed(self._convert(block)):
+            rows += self._scores
+        return np.frombuffer(rows, np.float32).reshape(-1, len(stream.scores))[
+            :, : len(self.keywords)
+        ]
+
+    @property
+    def latest_scores(self) -> NDArray[np.float32]:
+        """[keywords]: the scores at the last step, for a meter."""
+        return self._stream.scores[: len(self.keywords)].copy()
+
+    def flush(self) -> list[Detection]:
+        """The stream has ended: return the detections still pending, and start afresh."""
+        rate = self.model.description.front_end.sample_rate
+        found = self._detect(self._convert.finish())
+        last = self._stream.samples_seen
+        found += self._detect(np.zeros(round(FLUSH_S * rate), np.float32), last)
+        found += self._report(self._firing.settle(inf), last)
+        self.reset()
+        return found
+
+    def reset(self) -> None:
+        """Forget the stream, and count time from 0. Keywords stay switched on or off."""
+        self._convert.finish()
+        self._stream.reset()
+        self._firing.reset()
+
+    def enable(self, *keywords: str | Keyword) -> None:
+        """Switch keywords on, or all of them if none is named. No state is lost."""
+        for k in self._positions(keywords):
+            self._firing.set_threshold(k, self.thresholds[k])
+
+    def disable(self, *keywords: str | Keyword) -> None:
+        """Switch keywords off, or all of them if none is named. They are still followed."""
+        for k in self._positions(keywords):
+            self._firing.set_threshold(k, inf)
+
+    def _positions(self, keywords: Iterable[str | Keyword]) -> Iterable[int]:
+        known = [keyword.phrase for keyword in self.keywords]
+        wanted = {k.phrase if isinstance(k, Keyword) else k for k in keywords}
+        if unknown := wanted.difference(known):
+            raise KwsError(f'"{min(unknown)}": not one of this spotter\'s keywords')
+        return [k for k, phrase in enumerate(known) if phrase in wanted or not wanted]
+
+    def _detect(self, samples: NDArray[np.float32], last_sample: float = inf) -> list[Detection]:
+        found, firing = [], self._firing
+        for _ in self._stream.feed(samples):
+            if firing.pending or max(self._scores) > firing.lowest_threshold:
+                found += self._report(firing.step(self._stream), last_sample)
+        return found
+
+    def _report(self, matches: list[Match], last_sample: float) -> list[Detection]:
+        description = self.model.description
+        step_s, rate = description.front_end.step_s, description.front_end.sample_rate
+        time = min(self._stream.steps * self.step_samples, last_sample) / rate
+
+        def seconds(steps: float) -> float:
+            return min(max(0.0, round(steps * step_s - description.delay_s, 3)), time)
+
+        return [
+            Detection(
+                self.keywords[match.keyword].phrase,
+                1 / (1 + exp(-match.score)),
+                seconds(match.start),
+                seconds(match.end + 0.5),
+                time,
+            )
+            for match in matches
+            if match.keyword < len(self.keywords)
+        ]
+
+
+def _as_keywords(given: Keywords) -> tuple[Keyword, ...]:
+    items = [given] if isinstance(given, str | Keyword) else list(given)
+    if len(items) > MOST_KEYWORDS:
+        raise KwsError(f"{len(items)} keywords: the limit is {MOST_KEYWORDS}")
+    return tuple(item if isinstance(item, Keyword) else Keyword(item) for item in items)

@@ -1,0 +1,1 @@
+"""The torch side: from transcribed speech to a checkpoint."""

@@ -1,0 +1,64 @@
+"""A network with its optimizers and its carried state: one update at a time."""
+
+import torch
+from torch import Tensor, nn
+
+from kws.training.batches import Batch
+from kws.training.loss import sequence_loss
+from kws.training.muon import Muon
+from kws.training.network import Network
+from kws.training.precision import fastest_dtype
+from kws.training.recipe import Schedule
+
+
+class Learner:
+    def __init__(self, network: Network, schedule: Schedule, device: torch.device) -> None:
+        self.network, self.schedule, self.device = network.to(device), schedule, device
+        self.dtype = fastest_dtype(device)
+        self._state = network.initial_state(schedule.streams)
+        hidden = [*network.project.parameters(), *network.layers.parameters()]
+        matrices = {p: None for p in hidden if p.ndim == 2}
+        others = [p for p in network.parameters() if p not in matrices]
+        self._optimizers = (
+            Muon(list(matrices), schedule.weight_decay, self.dtype),
+            torch.optim.Adam(others, betas=(0.9, 0.98)),
+        )
+
+    def update(self, batch: Batch, rate: float) -> tuple[Tensor, float]:
+        """Learn from a batch at `rate` times the schedule's rates; return its logits and loss."""
+        schedule = self.schedule
+        state = self._state * ~batch.fresh.to(self.device)[:, None]
+        events, frames, state = self.network.train()(
+            batch.features.to(self.device, self.dtype), state
+        )
+        self._state = state.detach()
+        loss = sequence_loss(events, batch.segments)
+        frame_loss = nn.functional.cross_entropy(
+            frames.flatten(0, 1), batch.units.flatten().to(self.device)
+        )
+        self.network.zero_grad()
+        torch.autograd.backward(loss + schedule.frame_loss_weight * frame_loss)
+        nn.utils.clip_grad_norm_(
+            self.network.parameters(), schedule.gradient_clip, error_if_nonfinite=True
+        )
+        peaks = schedule.learning_rate, schedule.adam_learning_rate
+        for optimizer, peak in zip(self._optimizers, peaks, strict=True):
+            optimizer.param_groups[0]["lr"] = peak * rate
+            optimizer.step()
+        return events, loss.item()
+
+    def optimizer_state(self) -> dict[str, Tensor]:
+        return {
+            f"optimizer.{i}.{parameter}.{name}": tensor
+            for i, optimizer in enumerate(self._optimizers)
+            for parameter, tensors in optimizer.state_dict()["state"].items()
+            for name, tensor in tensors.items()
+        }
+
+    def restore(self, saved: dict[str, Tensor]) -> None:
+        states = [optimizer.state_dict() for optimizer in self._optimizers]
+        for key, tensor in saved.items():
+            _, i, parameter, name = key.split(".")
+            states[int(i)]["state"].setdefault(int(parameter), {})[name] = tensor
+        for optimizer, state in zip(self._optimizers, states, strict=True):
+            optimizer.load_state_dict(state)

@@ -1,0 +1,122 @@
+"""Training audio: stretches of real speech, laid out with pauses, in a room and in noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+
+from kws.front_end import FrontEnd
+from kws.lattice import BEGIN_WORD, ENTER, SILENCE
+from kws.training.acoustics import Floats, Noises, Rooms, loudest, smooth_curve
+from kws.training.features import power_spectra
+from kws.training.speech import Utterance
+
+FADE = np.linspace(0, 1, 96, dtype=np.float32)
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Mel power [steps, features], and rows of unit, entering event and first sample."""
+
+    mel: Tensor
+    segments: NDArray[np.int32]
+
+
+class Scenes:
+    def __init__(
+        self, front_end: FrontEnd, utterances: Sequence[Utterance], rooms: Rooms, noises: Noises
+    ) -> None:
+        self.front_end, self.utterances = front_end, utterances
+        self.rooms, self.noises = rooms, noises
+        self._edges = np.cumsum([u.weight * u.speech_samples for u in utterances])
+
+    def render(self, random: Generator, steps: int, *, spoken: bool = True) -> Scene:
+        front_end = self.front_end
+        # A shorter hop slows the speech down. People say wake words more slowly than they read.
+        hop = round(front_end.hop_samples * random.triangular(0.65, 1.0, 1.15))
+        size = steps * front_end.frames_per_step * hop
+        samples = np.zeros(size, np.float32)
+        segments = self._speak(random, samples) if spoken else np.array([[SILENCE, ENTER, 0]])
+        segments[:, 2] = segments[:, 2] * front_end.hop_samples // hop
+        samples = self._surround(random, samples, spoken)
+        warp = round(random.triangular(0.85, 1.0, 1.18), 2)
+        mel = power_spectra(front_end, torch.from_numpy(samples), hop)
+        mel = mel @ torch.from_numpy(front_end.filters(warp))
+        self._colour(random, mel.numpy())
+        return Scene(mel.view(steps, -1), segments.astype(np.int32))
+
+    def _speak(self, random: Generator, out: Floats) -> NDArray[np.int64]:
+        """Fill `out` with sentences and with words cut out of them, and return its segments."""
+        rate = self.front_end.sample_rate
+        rows = [np.array([[SILENCE, ENTER, 0]])]
+        cursor = int(random.exponential(0.3 * rate))
+        alone = random.random() < 0.35
+        while cursor < len(out) - rate // 5:
+            utterance = self.utterances[
+                np.searchsorted(self._edges, random.random() * self._edges[-1])
+            ]
+            samples, segments = utterance.cut(*self._pick_words(random, utterance, alone))
+            piece = samples[: len(out) - cursor].astype(np.float32)
+            piece *= np.float32(10 ** (random.normal(0, 3) / 20) / np.sqrt(loudest(piece)))
+            piece[: len(FADE)] *= FADE
+            piece[-len(FADE) :] *= FADE[::-1]
+            out[cursor : cursor + len(piece)] = piece
+            rows.append(segments + np.array([0, 0, cursor]))
+            cursor += len(samples)
+            if random.random() < 0.85:
+                rows.append(np.array([[SILENCE, ENTER, cursor]]))
+                cursor += int((0.06 + random.exponential(0.25)) * rate)
+        rows.append(np.array([[SILENCE, ENTER, cursor]]))
+        joined = np.concatenate(rows)
+        pause = joined[:, 0] == SILENCE
+        return joined[~(pause & np.r_[False, pause[:-1]]) & (joined[:, 2] < len(out))]
+
+    def _pick_words(self, random: Generator, utterance: Utterance, alone: bool) -> tuple[int, int]:
+        """The first word and the word after the last."""
+        starts = np.flatnonzero(utterance.segments[:, 1] == BEGIN_WORD)
+        count = int(random.integers(1, 4) if alone else random.integers(6, 20))
+        first = int(np.clip(random.integers(-(count // 2), len(starts) - count // 2), 0, None))
+        last = min(first + count, len(starts))
+        # "the" or "of", cut out, is a click that nobody would say alone.
+        while last < len(starts) and starts[last] - starts[first] < 4:
+            last += 1
+        return first, last
+
+    def _surround(self, random: Generator, speech: Floats, spoken: bool) -> Floats:
+        if spoken and random.random() < 0.55:
+            speech = self.rooms.reverberate(random, speech)
+        level = loudest(speech) if spoken else 1.0
+        kind = random.random()
+        if kind < 0.04:
+            noise, snr_db = speech, np.inf
+        elif kind < 0.09 and spoken:
+            noise, snr_db = self.noises.talker(random, len(speech)), random.uniform(12, 25)
+        else:
+            noise = self.noises.any(random, len(speech))
+            snr_db = random.uniform(20, 50) if kind < 0.27 else random.triangular(2, 10, 24)
+        if not spoken and random.random() < 0.2:
+            noise[: random.integers(len(noise))] = 0
+        speech += noise * np.float32(np.sqrt(level / loudest(noise)) * 10 ** (-snr_db / 20))
+        if random.random() < 0.04:
+            limit = np.abs(speech).max() * random.uniform(0.1, 0.6)
+            speech.clip(-limit, limit, out=speech)
+        return speech
+
+    def _colour(self, random: Generator, mel: Floats) -> None:
+        """A microphone's response, a gain and a few masks, on mel power [frames, bands]."""
+        bands = mel.shape[1]
+        gains = smooth_curve(random, bands, random.uniform(0, 6)) ** 2
+        position = np.linspace(0, 1, bands, dtype=np.float32)
+        if random.random() < 0.15:  # A telephone, or audio sampled at 8 kHz.
+            gains *= 1e-6 ** np.clip((position - random.uniform(0.68, 0.95)) * 15, 0, 1)
+        if random.random() < 0.2:  # A small microphone.
+            gains *= 1e-3 ** np.clip(1 - position / random.uniform(0.03, 0.2), 0, 1)
+        mel *= gains * np.float32(10 ** (random.normal(0, 4) / 10))
+        if random.random() < 0.3:
+            low = random.integers(bands - 3)
+            masked = mel[:, low : low + random.integers(1, bands // 8 + 1)]
+            masked[:] = np.median(masked[::8])

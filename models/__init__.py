@@ -1,0 +1,1 @@
+"""The shipped models, their checkpoints and their recipes."""

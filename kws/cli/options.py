@@ -1,0 +1,112 @@
+"""Options that several commands share, and how detections are printed."""
+
+import argparse
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from kws.calibration import REFERENCE_PER_HOUR
+from kws.errors import KwsError
+from kws.keyword import Keyword
+from kws.keyword_list import distinct, read_keywords
+from kws.model import DEFAULT
+from kws.spotter import Detection, Spotter
+
+
+def add_keywords(parser: argparse.ArgumentParser) -> None:
+    """-k and --keywords, which `keywords` reads."""
+    parser.add_argument(
+        "-k",
+        "--keyword",
+        dest="phrases",
+        action="append",
+        default=[],
+        metavar="PHRASE",
+        help="a phrase to listen for; may be repeated",
+    )
+    parser.add_argument(
+        "--keywords",
+        dest="keyword_files",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="a list with one phrase a line, or an enrolled keyword (.json); may be repeated",
+    )
+
+
+def add_ignore(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="PHRASE",
+        help="a similar phrase that must not set a keyword off; may be repeated",
+    )
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", default=DEFAULT, help="a shipped model's name, or a file (default: %(default)s)"
+    )
+
+
+def add_false_alarms(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--false-alarms",
+        type=float,
+        default=REFERENCE_PER_HOUR,
+        metavar="N",
+        help="false alarms to allow per hour and keyword; more misses less (default: %(default)s)",
+    )
+
+
+def add_channel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--channel", type=int, metavar="N", help="use this channel, from 0 (default: their mean)"
+    )
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_spotter(parser: argparse.ArgumentParser) -> None:
+    """All the options that `spotter` reads."""
+    for add in (add_keywords, add_ignore, add_model, add_false_alarms, add_channel):
+        add(parser)
+
+
+def keywords(args: argparse.Namespace) -> list[Keyword]:
+    """The keywords of -k and --keywords, without repeats. There is at least one."""
+    given = [Keyword(phrase) for phrase in args.phrases]
+    given += [keyword for path in args.keyword_files for keyword in read_keywords(path)]
+    if not given:
+        raise KwsError('no keywords: give a phrase, as in -k "hey computer", or --keywords FILE')
+    return distinct(given)
+
+
+def spotter(
+    args: argparse.Namespace, sample_rate: int = 16_000, chosen: list[Keyword] | None = None
+) -> Spotter:
+    """A new spotter as the options ask, for the `chosen` keywords if they are already read."""
+    return Spotter(
+        chosen or keywords(args),
+        model=args.model,
+        sample_rate=sample_rate,
+        false_alarms_per_hour=args.false_alarms,
+        channel=args.channel,
+        ignore=args.ignore,
+    )
+
+
+def print_detection(detection: Detection, as_json: bool, file: str | None = None) -> None:
+    """One line on stdout, flushed, since a program may be waiting for it."""
+    if as_json:
+        line = json.dumps(asdict(detection) | ({"file": file} if file else {}))
+    else:
+        line = (
+            f"{f'{file}  ' if file else ''}{detection.start:.2f}-{detection.end:.2f} s  "
+            f"{detection.keyword}  (score {detection.score:.2f})"
+        )
+    print(line, flush=True)

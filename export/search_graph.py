@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from kws.search import AGEING, CERTAIN, IMPOSSIBLE
+from kws.search import IMPOSSIBLE
 from kws_export.graph import Graph, Value
 
 
 def add_search(graph: Graph, events: Value, outputs_per_step: int) -> None:
-    """From event scores [1, outputs_per_step * events * units], declare scores and ages."""
+    """From event scores [1, outputs_per_step * events * units], declare the scores."""
     state = graph.input("search", [2, "states"])
     sources = graph.input("sources", [2, "arcs"], np.int32)
     arc_shape = graph.input("arc_shape", [3], np.int64)
@@ -24,14 +24,8 @@ def add_search(graph: Graph, events: Value, outputs_per_step: int) -> None:
     ends = _pick(state, graph.input("finals", [2, "ends"], np.int32))
     ends = ends.apply("Reshape", graph.input("final_shape", [3], np.int64))
     logs = ends.apply("ReduceSum", [1], keepdims=0).apply("Log")
-    per_step = 1 / np.log(AGEING)
-    mixed = graph.node("Gemm", [[[1, 0], [-per_step, per_step]], logs, [[-np.log(CERTAIN)], [0]]])
-    log_probability, ages = mixed[0].split([1, 1], 0)
-    scores = log_probability * graph.input("scale", ["keywords"]) + graph.input(
-        "offset", ["keywords"]
-    )
-    graph.output("scores", scores, [1, "keywords"])
-    graph.output("ages", ages, [1, "keywords"])
+    shape = (2, "keywords")
+    graph.output("scores", logs * graph.input("scale", shape) + graph.input("offset", shape), shape)
     graph.output("next_search", state, [2, "states"])
 
 

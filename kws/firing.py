@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 
 from kws.phrase_set import PhraseSet
+from kws.search import age_steps
 from kws.stream import Stream
 
 # A phrase is over when its log probability falls this far from its peak, or has stopped
@@ -36,10 +37,7 @@ class Firing:
 
     def __init__(self, phrases: PhraseSet, thresholds: list[float]) -> None:
         self._phrases = phrases
-        self._scale, self._offset = (
-            phrases.tables["scale"].tolist(),
-            phrases.tables["offset"].tolist(),
-        )
+        self._scale, self._offset = phrases.scale.tolist(), phrases.offset.tolist()
         step_s = phrases.description.front_end.step_s
         self._plateau, self._overlap = round(PLATEAU_S / step_s), OVERLAP_S / step_s
         self._thresholds = np.array(thresholds, np.float32)
@@ -60,7 +58,8 @@ class Firing:
         """Steps with nothing pending and no score over `lowest_threshold` may be skipped."""
         now = stream.steps
         for k in np.flatnonzero(stream.scores > self._thresholds).tolist():
-            score, start = float(stream.scores[k]), now - float(stream.ages[k])
+            score = float(stream.scores[k])
+            start = now - age_steps(score, float(stream.faded_scores[k]), self._scale[k])
             fresh = start > self._spoken_until - self._overlap
             if fresh and (k not in self.pending or score > self.pending[k].score):
                 merit = (score - self._offset[k]) / self._scale[k]

@@ -51,7 +51,7 @@ class FrontEnd:
 
     @cache  # noqa: B019
     def filters(self, warp: float = 1.0) -> NDArray[np.float32]:
-        """[bins, bands]: HTK mel triangles with the pre-emphasis folded in.
+        """[bins, bands]: HTK mel triangles of equal area, with the pre-emphasis folded in.
 
         A `warp` above 1 reads the spectrum as if from a shorter vocal tract.
         """
@@ -60,7 +60,10 @@ class FrontEnd:
         edges = 700 * np.expm1(np.linspace(low, high, self.bands + 2))
         knee = 0.6 * self.high_hz
         edges = np.interp(edges, [0, knee, self.high_hz], [0, knee / warp, self.high_hz])
-        triangles = [np.interp(hz, edges[i : i + 3], [0, 1, 0]) for i in range(self.bands)]
+        triangles = np.array(
+            [np.interp(hz, edges[i : i + 3], [0, 1, 0]) for i in range(self.bands)]
+        )
+        triangles *= 2 * hz[1] / (edges[2:] - edges[:-2])[:, None]
         tilt = np.abs(1 - self.pre_emphasis * np.exp(2j * np.pi * hz / self.sample_rate)) ** 2
-        weights: NDArray[np.float32] = (np.array(triangles) * tilt).T.astype(np.float32)
+        weights: NDArray[np.float32] = (triangles * tilt).T.astype(np.float32)
         return weights

@@ -10,14 +10,17 @@ from kws.calibration import HIGHEST_THRESHOLD, score_for
 from kws.keyword import Keyword
 from kws.lattice import Lattice
 from kws.model import Description
-from kws.search import search_tables
+from kws.search import score_tables, search_tables
 
 # How long a slow speaker takes over a phone.
 SLOW_PHONE_S = 0.14
 
 
 class PhraseSet:
-    """`phones[k]` is the length of keyword k, and `tables` are the model's inputs."""
+    """`tables` are the model's inputs.
+
+    Keyword k is `phones[k]` long, and its score is `scale[k] * log probability + offset[k]`.
+    """
 
     def __init__(self, keywords: Sequence[Keyword], description: Description) -> None:
         self.keywords, self.description = keywords, description
@@ -31,16 +34,15 @@ class PhraseSet:
             usual = (phone.rstrip("012") for word in readings[0] for phone in word[0])
             self._spellings.append("".join(chr(units.index(phone)) for phone in usual))
         self.phones = [len(spelling) for spelling in self._spellings]
-        scale, offset = np.array(
-            [calibration.scale_and_offset(f) for f in self.features], np.float32
-        ).T.copy()
+        affine = [calibration.scale_and_offset(features) for features in self.features]
+        self.scale, self.offset = np.array(affine, np.float32).T
         step_s = description.front_end.step_s
         self.tables = search_tables(lattices, len(units), description.outputs_per_step, step_s)
-        self.tables |= {"scale": scale, "offset": offset}
+        self.tables |= score_tables(self.scale, self.offset)
 
     def thresholds(self, false_alarms_per_hour: Sequence[float]) -> list[float]:
         """The score that each keyword must pass. It is never out of the keyword's reach."""
-        highest = self.tables["offset"] + self.tables["scale"] * HIGHEST_THRESHOLD
+        highest = self.offset + self.scale * HIGHEST_THRESHOLD
         wanted = np.array([score_for(rate) for rate in false_alarms_per_hour], np.float32)
         thresholds: list[float] = np.minimum(wanted, highest).tolist()
         return thresholds

@@ -8,6 +8,7 @@ The state has two rows. The second fades at each step, so their ratio tells a ma
 """
 
 from collections.abc import Sequence
+from math import log
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,21 @@ PAUSE_COST_PER_S = 4.0
 Tables = dict[str, NDArray[Any]]
 
 
+def score_tables(scale: NDArray[np.float32], offset: NDArray[np.float32]) -> Tables:
+    """Inputs that make the scores' first row `scale * log probability + offset`."""
+    offset = (offset - scale * np.log(CERTAIN)).astype(np.float32)
+    return {"scale": np.stack([scale, scale]), "offset": np.stack([offset, offset])}
+
+
+def age_steps(score: float, faded_score: float, scale: float) -> float:
+    """How long ago a match began, from both rows of its score."""
+    return (faded_score - score) / scale / log(AGEING)
+
+
 def search_tables(
     lattices: Sequence[Lattice], units: int, outputs_per_step: int, step_s: float
 ) -> Tables:
-    """The model's inputs for these phrases, but for their calibration."""
+    """The model's inputs for these phrases, but for `score_tables`."""
     # One state is never reached, and pads the tables.
     nowhere = units + sum(len(lattice.units) for lattice in lattices)
     anything = nowhere + 1

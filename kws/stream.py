@@ -10,26 +10,28 @@ from kws.model import Model
 from kws.search import Tables
 
 
+def initial_state(model: Model, tables: Tables) -> dict[str, NDArray[np.float32]]:
+    """Zeros for each input that the model returns, a step on, as "next_" and its name."""
+    states = tables["decay"].shape[1]
+    return {
+        output.name.removeprefix("next_"): np.zeros(
+            [size if isinstance(size, int) else states for size in output.shape], np.float32
+        )
+        for output in model.session.get_outputs()
+        if output.name.startswith("next_")
+    }
+
+
 class Stream:
-    """After each step, `scores` and `ages` (in steps) hold a value for each keyword."""
+    """After each step, `scores` and `faded_scores` hold a value for each keyword."""
 
     def __init__(self, model: Model, tables: Tables) -> None:
         session = model.session
-        self.scores = np.zeros(len(tables["scale"]), np.float32)
-        self.ages = np.zeros_like(self.scores)
+        both = np.zeros_like(tables["scale"])
+        self.scores, self.faded_scores = both
         self._samples = np.zeros(model.description.front_end.step_samples, np.float32)
-        states = tables["decay"].shape[1]
-        shapes = {
-            output.name.removeprefix("next_"): [
-                n if isinstance(n, int) else states for n in output.shape
-            ]
-            for output in session.get_outputs()
-            if output.name.startswith("next_")
-        }
         # Two sets of state take turns as input and output. The bindings borrow these arrays.
-        self._states = [
-            {name: np.zeros(shape, np.float32) for name, shape in shapes.items()} for _ in "ab"
-        ]
+        self._states = initial_state(model, tables), initial_state(model, tables)
         self._tables = tables
         self._bindings = []
         for before, after in (self._states, self._states[::-1]):
@@ -37,9 +39,7 @@ class Stream:
             for name, array in ({"samples": self._samples} | tables | before).items():
                 binding.bind_ortvalue_input(name, OrtValue.ortvalue_from_numpy(array))
             outputs = {f"next_{name}": array for name, array in after.items()}
-            for name, array in (
-                outputs | {"scores": self.scores[None], "ages": self.ages[None]}
-            ).items():
+            for name, array in (outputs | {"scores": both}).items():
                 binding.bind_ortvalue_output(name, OrtValue.ortvalue_from_numpy(array))
             self._bindings.append(binding)
         self._run = session.run_with_iobinding

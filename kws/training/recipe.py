@@ -15,8 +15,8 @@ _strict = with_config(ConfigDict(extra="forbid"))
 @_strict
 @dataclass(frozen=True)
 class Architecture:
-    width: int = 208
-    layers: int = 3
+    width: int = 256
+    layers: int = 2
     outputs_per_step: int = 2
     # The network describes the audio this long ago, and so hears a little of what follows.
     delay_s: float = 0.09
@@ -49,14 +49,14 @@ class Data:
 class Schedule:
     """The rate warms up, holds, and falls linearly to zero over the last `decay_share`."""
 
-    updates: int = 20_000
-    streams: int = 64
+    updates: int = 23_000
+    streams: int = 48
     steps: int = 80
-    learning_rate: float = 0.008
-    adam_learning_rate: float = 0.004
-    weight_decay: float = 0.03
+    learning_rate: float = 0.012
+    adam_learning_rate: float = 0.003
+    weight_decay: float = 0.02
     warmup_updates: int = 50
-    decay_share: float = 0.6
+    decay_share: float = 0.8
     gradient_clip: float = 1.0
     frame_loss_weight: float = 0.25
     validate_every: int = 500

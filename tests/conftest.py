@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    if "KWS_SHARED" not in os.environ:
+        pytest.skip("KWS_SHARED does not name a folder of real recordings")
+    return Path(os.environ["KWS_SHARED"])
+
+
+@pytest.fixture(scope="session")
+def recordings(shared):
+    folders = sorted((shared / "audio" / "keywords").iterdir())
+    return {folder.name: sorted(folder.iterdir()) for folder in folders}

@@ -2,6 +2,7 @@
 
 from kws.errors import KwsError
 from kws.keyword import Keyword
+from kws.microphone import Microphone
 from kws.spotter import Detection, Spotter
 
-__all__ = ["Detection", "Keyword", "KwsError", "Spotter"]
+__all__ = ["Detection", "Keyword", "KwsError", "Microphone", "Spotter"]

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -70,6 +70,14 @@ class AudioFile:
         if not samples:
             raise KwsError(f"{self.name}: has no audio in it")
 
+    @contextmanager
+    def named_errors(self) -> Iterator[None]:
+        """Put the file's name before a `KwsError` from whatever is done with its audio."""
+        try:
+            yield
+        except KwsError as error:
+            raise KwsError(f"{self.name}: {error}") from None
+
     def _open_sound(self) -> _Sequential:
         if self._file.isatty():
             raise KwsError(f"{self.name}: is a terminal; pipe audio in, or name a file")
@@ -113,7 +121,7 @@ class AudioFile:
             try:
                 block = sound.read(size, out=block)
             except soundfile.LibsndfileError as error:
-                yield block[: len(np.trim_zeros(block.any(axis=1), "b"))]
+                yield block[: block.nonzero()[0].max(initial=-1) + 1]
                 raise KwsError(error.error_string.removeprefix("Error : ").rstrip(".")) from None
             if not len(block):
                 break
@@ -141,8 +149,6 @@ def read_mono(
             samples += len(block)
             if samples > longest_s * audio.sample_rate:
                 raise KwsError(f"{audio.name}: is too long; the limit is {longest_s:g} s")
-    try:
+    with audio.named_errors():
         convert = Converter(audio.sample_rate, sample_rate, channel)
         return np.concatenate([*map(convert, blocks), convert.finish()])
-    except KwsError as error:
-        raise KwsError(f"{audio.name}: {error}") from None

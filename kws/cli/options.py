@@ -3,6 +3,7 @@
 import argparse
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 from kws.calibration import REFERENCE_PER_HOUR
@@ -11,6 +12,13 @@ from kws.keyword import Keyword
 from kws.keyword_list import distinct, read_keywords
 from kws.model import DEFAULT
 from kws.spotter import Detection, Spotter
+
+
+def count(text: str) -> int:
+    """An option's type: a whole number from 1."""
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
 
 
 def add_keywords(parser: argparse.ArgumentParser) -> None:
@@ -67,12 +75,20 @@ def add_channel(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_device(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        type=lambda text: int(text) if text.isdecimal() else text,
+        help="an input's number, or words from its name (default: the system's)",
+    )
+
+
 def add_json(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
 def add_spotter(parser: argparse.ArgumentParser) -> None:
-    """All the options that `spotter` reads."""
+    """All the options that `keywords` and `spotter_factory` read."""
     for add in (add_keywords, add_ignore, add_model, add_false_alarms, add_channel):
         add(parser)
 
@@ -86,18 +102,19 @@ def keywords(args: argparse.Namespace) -> list[Keyword]:
     return distinct(given)
 
 
-def spotter(
-    args: argparse.Namespace, sample_rate: int = 16_000, chosen: list[Keyword] | None = None
-) -> Spotter:
-    """A new spotter as the options ask, for the `chosen` keywords if they are already read."""
-    return Spotter(
-        chosen or keywords(args),
+def spotter_factory(args: argparse.Namespace) -> partial[Spotter]:
+    """`Spotter` with the options filled in: all but the keywords and the sample rate."""
+    return partial(
+        Spotter,
         model=args.model,
-        sample_rate=sample_rate,
         false_alarms_per_hour=args.false_alarms,
         channel=args.channel,
         ignore=args.ignore,
     )
+
+
+def spotter(args: argparse.Namespace, sample_rate: int = 16_000) -> Spotter:
+    return spotter_factory(args)(keywords(args), sample_rate=sample_rate)
 
 
 def print_detection(detection: Detection, as_json: bool, file: str | None = None) -> None:

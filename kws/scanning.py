@@ -1,0 +1,91 @@
+"""Running a spotter over audio files, on one core or several."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from kws.audio_file import STDIN, AudioFile
+from kws.errors import KwsError
+from kws.spotter import Detection, Spotter
+
+# Below this, starting the workers takes longer than they save.
+FEWEST_BYTES_FOR_WORKERS = 4 << 20
+
+Finding = Detection | KwsError | OSError
+Progress = Callable[[float, float | None], None]
+
+
+@dataclass
+class Scanner:
+    """`make_spotter` takes `sample_rate=`, and must pickle for `scan_in_workers`."""
+
+    make_spotter: Callable[..., Spotter]
+    raw_rate: int | None = None
+    raw_channels: int = 1
+    _spotter: Spotter | None = None
+
+    def scan(self, path: str, progress: Progress | None = None) -> Iterator[Finding]:
+        """A file's detections, and last the error that ended it early, if one did.
+
+        After each block, `progress` gets the seconds done and the file's length, if known.
+        """
+        spotter, failure = None, None
+        try:
+            with AudioFile(path, self.raw_rate, self.raw_channels) as audio:
+                samples = 0
+                with audio.named_errors():
+                    spotter = self._fresh_spotter(audio.sample_rate)
+                for block in audio:
+                    with audio.named_errors():
+                        found = spotter.process(block)
+                    yield from found
+                    samples += len(block)
+                    if progress:
+                        progress(samples / audio.sample_rate, audio.duration_s)
+        except (KwsError, OSError) as error:
+            failure = error
+        if spotter:
+            yield from spotter.flush()
+        if failure:
+            yield failure
+
+    def scan_in_workers(self, paths: Sequence[str], workers: int) -> Iterator[list[Finding]]:
+        """What `scan` gives for each file, in the order of `paths`."""
+        import multiprocessing
+
+        settings = Scanner(self.make_spotter, self.raw_rate, self.raw_channels)
+        # Forking a process that has threads is unsafe, and numpy starts some.
+        with multiprocessing.get_context("spawn").Pool(workers, _start_worker, [settings]) as pool:
+            yield from pool.imap(_scan_in_worker, paths)
+
+    def _fresh_spotter(self, sample_rate: int) -> Spotter:
+        if self._spotter is None or self._spotter.sample_rate != sample_rate:
+            self._spotter = self.make_spotter(sample_rate=sample_rate)
+        self._spotter.reset()
+        return self._spotter
+
+
+def useful_workers(paths: Sequence[str], most: int | None = None) -> int:
+    """How many processes to scan with: by default one for each core, if there is enough work."""
+    if any(path == STDIN or (os.path.exists(path) and not os.path.isfile(path)) for path in paths):
+        return 1  # Only this process can read its pipes.
+    if most is None:
+        size = sum(os.path.getsize(path) for path in paths if os.path.isfile(path))
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        most = cores if cores and size >= FEWEST_BYTES_FOR_WORKERS else 1
+    return min(most, len(paths))
+
+
+_worker_scanner: Scanner
+
+
+def _start_worker(scanner: Scanner) -> None:
+    global _worker_scanner
+    _worker_scanner = scanner
+    # Ctrl-C reaches every process of the job, and it is the parent that stops the workers.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _scan_in_worker(path: str) -> list[Finding]:
+    return list(_worker_scanner.scan(path))

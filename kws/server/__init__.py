@@ -1,0 +1,1 @@
+"""A wake word service that speaks the Wyoming protocol."""

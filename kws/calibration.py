@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from math import log, log10
+from math import exp, log, log10
 
 from kws.lattice import Pronunciations, units_of
 
@@ -29,7 +29,7 @@ class Calibration:
     lowest: float = -8.0
     lowest_per_phone: float = -1.0
     hours: float = 0.0
-    # Rows of a threshold's log probability, and the shares missed there: quiet, noisy, far.
+    # By condition, the log odds of a miss: a constant, and weights for the threshold and phones.
     misses: dict[str, list[float]] = field(default_factory=dict)
 
     def features(self, words: Sequence[Pronunciations], units: Sequence[str]) -> dict[str, float]:
@@ -40,7 +40,7 @@ class Calibration:
             for name, count in easiest.items():
                 counts[name] += count
             counts["alternatives"] += log(len(word))
-        counts["phrase"] = 1
+        counts["phrase"] = counts[_own_feature(words)] = 1
         counts["log phones"] = log(counts["phone"])
         return counts
 
@@ -53,14 +53,33 @@ class Calibration:
         return min(max(self.predict(features), lowest), HIGHEST_THRESHOLD)
 
     def scale_and_offset(self, features: dict[str, float]) -> tuple[float, float]:
-        """score = scale * log probability + offset: false alarms pass it 10^-score times an hour."""
+        """For scale * log probability + offset: a score passed 10^-score times an hour."""
         threshold = self.threshold(features)
         scale = 1 / (self.slope - self.slope_share * threshold)
         return scale, score_for(REFERENCE_PER_HOUR) - scale * threshold
 
+    def shifted(self, features: dict[str, float], shift: float) -> "Calibration":
+        """With the threshold of just this phrase moved, after the network has learned it."""
+        own = next(name for name in features if name.startswith("/"))
+        return replace(self, weights=self.weights | {own: self.weights.get(own, 0) + shift})
+
+    def extrapolates(self, false_alarms_per_hour: float) -> bool:
+        """Whether the audio that the weights were fitted on was too short to show this rate."""
+        return false_alarms_per_hour * self.hours < 1
+
+    def expected_misses(self, threshold: float, phones: int) -> dict[str, float]:
+        return {
+            condition: 1 / (1 + exp(-(constant + a * threshold + b * phones)))
+            for condition, (constant, a, b) in self.misses.items()
+        }
+
 
 def score_for(false_alarms_per_hour: float) -> float:
     return -log10(false_alarms_per_hour)
+
+
+def _own_feature(words: Sequence[Pronunciations]) -> str:
+    return "/" + " ".join(phone.rstrip("012") for word in words for phone in word[0])
 
 
 def _word_features(phones: Sequence[str], units: Sequence[str]) -> dict[str, float]:

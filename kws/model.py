@@ -2,7 +2,8 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from copy import copy
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -28,6 +29,7 @@ class Description:
     outputs_per_step: int
     delay_s: float
     calibration: Calibration
+    cell: str = "gru"
 
     def to_json(self) -> str:
         return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, separators=(",", ":"))
@@ -51,12 +53,18 @@ class Model:
                 self.description = Description(**fields | {"units": tuple(fields["units"])})
         except Exception:  # ONNX Runtime's errors share no narrower base class.
             raise KwsError(
-                f"{name}: damaged, or not a kws model; `kws export onnx` makes one from a checkpoint"
+                f"{name}: damaged, or not a kws model; `kws export onnx` makes one"
             ) from None
         if newer:
             raise KwsError(f"{name}: a newer kws wrote this model; upgrade kws to use it")
         if "sources" not in {item.name for item in self.session.get_inputs()}:
             raise KwsError(f"{name}: has its phrases built in; export it without -k to use it here")
+
+    def recalibrated(self, calibration: Calibration) -> "Model":
+        """The same network with other thresholds. Its `content` still holds the old ones."""
+        other = copy(self)
+        other.description = replace(self.description, calibration=calibration)
+        return other
 
     @staticmethod
     def load(model: "str | os.PathLike[str] | Model" = DEFAULT) -> "Model":

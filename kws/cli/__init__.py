@@ -33,7 +33,7 @@ EXTRA_OF_PACKAGE = {
     "matplotlib": "plot",
     "zeroconf": "zeroconf",
     **dict.fromkeys(["onnx", "pydantic", "safetensors", "torch"], "export"),
-    **dict.fromkeys(["numba", "scipy", "tensorboard"], "train"),
+    **dict.fromkeys(["huggingface_hub", "numba", "scipy", "tensorboard"], "train"),
 }
 
 log = logging.getLogger("kws")

@@ -22,13 +22,15 @@ QUIET_CHANCE, STILL_QUIET_CHANCE = 0.03, 0.5
 class Batch:
     """Features [steps, streams, features], and which streams [streams] start from nothing.
 
-    Segments are rows of unit, entering event and first frame; `units` is [streams, frames].
+    Segments are rows of unit, entering event and first frame; `units` and `teacher_shares`
+    (NaN where the schedule decides) are [streams, frames].
     """
 
     features: Tensor
     fresh: Tensor
     segments: list[NDArray[np.int32]]
     units: Tensor
+    teacher_shares: NDArray[np.float32]
 
 
 class Batches:
@@ -52,7 +54,12 @@ class Batches:
         frames = np.arange(self.steps * network.architecture.outputs_per_step)
         segments = [self._in_frames(scene.segments, len(frames)) for scene in scenes]
         units = [s[np.searchsorted(s[:, 2], frames, "right") - 1, 0] for s in segments]
-        return Batch(features, fresh, segments, torch.from_numpy(np.stack(units)).long())
+        shares = np.full((streams, len(frames)), np.nan, np.float32)
+        described = frames * network.frame_samples - network.delay_samples
+        for row, scene in zip(shares, scenes, strict=True):
+            for start, end, share in scene.lessons:
+                row[(start <= described) & (described < end)] = share
+        return Batch(features, fresh, segments, torch.from_numpy(np.stack(units)).long(), shares)
 
     def _in_frames(self, segments: NDArray[np.int32], frames: int) -> NDArray[np.int32]:
         """Delayed, with at least a frame for each segment, and starting with a pause."""

@@ -1,5 +1,6 @@
 """A network with its optimizers and its carried state: one update at a time."""
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -11,35 +12,56 @@ from kws.training.precision import fastest_dtype
 from kws.training.recipe import Schedule
 
 
+class Carried:
+    """Runs a network on batch after batch, carrying its state from each to the next."""
+
+    def __init__(self, network: Network, streams: int, module: nn.Module | None = None) -> None:
+        self._module = module or network
+        self._state = network.initial_state(streams)
+        self._dtype = fastest_dtype(self._state.device)
+
+    def __call__(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Event logits and unit logits."""
+        device = self._state.device
+        state = self._state * ~batch.fresh.to(device)[:, None]
+        events, frames, state = self._module(batch.features.to(device, self._dtype), state)
+        self._state = state.detach()
+        return events, frames
+
+
 class Learner:
-    def __init__(self, network: Network, schedule: Schedule, device: torch.device) -> None:
-        self.network, self.schedule, self.device = network.to(device), schedule, device
-        self.dtype = fastest_dtype(device)
-        self._state = network.initial_state(schedule.streams)
+    def __init__(
+        self, network: Network, schedule: Schedule, device: torch.device, teacher: Network | None
+    ) -> None:
+        self.network, self.schedule = network.to(device), schedule
+        parallel = torch.distributed.is_initialized()
+        module = nn.parallel.DistributedDataParallel(network) if parallel else network
+        self._student = Carried(network, schedule.streams, module)
+        self._teacher = teacher and Carried(teacher.to(device).eval(), schedule.streams)
         hidden = [*network.project.parameters(), *network.layers.parameters()]
         matrices = {p: None for p in hidden if p.ndim == 2}
         others = [p for p in network.parameters() if p not in matrices]
         self._optimizers = (
-            Muon(list(matrices), schedule.weight_decay, self.dtype),
+            Muon(list(matrices), schedule.weight_decay, fastest_dtype(device)),
             torch.optim.Adam(others, betas=(0.9, 0.98)),
         )
 
     def update(self, batch: Batch, rate: float) -> tuple[Tensor, float]:
         """Learn from a batch at `rate` times the schedule's rates; return its logits and loss."""
-        schedule = self.schedule
-        state = self._state * ~batch.fresh.to(self.device)[:, None]
-        events, frames, state = self.network.train()(
-            batch.features.to(self.device, self.dtype), state
-        )
-        self._state = state.detach()
-        loss = sequence_loss(events, batch.segments)
-        frame_loss = nn.functional.cross_entropy(
-            frames.flatten(0, 1), batch.units.flatten().to(self.device)
-        )
-        self.network.zero_grad()
+        schedule, network = self.schedule, self.network.train()
+        events, frames = self._student(batch)
+        teaching = None
+        if self._teacher:
+            with torch.no_grad():
+                share = np.nan_to_num(batch.teacher_shares, nan=schedule.teacher_share)
+                teaching = self._teacher(batch)[0], share
+        loss = sequence_loss(events, batch.segments, teaching)
+        units = batch.units.flatten().to(frames.device)
+        frame_loss = nn.functional.cross_entropy(frames.flatten(0, 1), units)
+        network.zero_grad()
         torch.autograd.backward(loss + schedule.frame_loss_weight * frame_loss)
         nn.utils.clip_grad_norm_(
-            self.network.parameters(), schedule.gradient_clip, error_if_nonfinite=True
+            network.parameters(), schedule.gradient_clip, error_if_nonfinite=True
         )
         peaks = schedule.learning_rate, schedule.adam_learning_rate
         for optimizer, peak in zip(self._optimizers, peaks, strict=True):

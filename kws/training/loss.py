@@ -16,21 +16,38 @@ from kws.lattice import BEGIN_WORD, ENTER, EVENTS, STAY
 TOLERANCE_FRAMES = 1
 
 
-def sequence_loss(logits: Tensor, segments: list[NDArray[np.int32]]) -> Tensor:
+def sequence_loss(
+    logits: Tensor,
+    segments: list[NDArray[np.int32]],
+    teacher: tuple[Tensor, NDArray[np.float32]] | None = None,
+) -> Tensor:
     """Logits [streams, frames, outputs] -> the mean loss per frame.
 
-    Each stream's segments are rows of unit, entering event and first frame.
+    Each stream's segments are rows of unit, entering event and first frame. `teacher` is another
+    network's logits, and the share [streams, frames] of each frame's target that its beliefs
+    make up. They steer the gradient, but the value is always that of the transcripts.
     """
-    scores = logits.detach().softmax(-1).clamp_(min=1e-12).cpu().numpy()
-    gradient = np.zeros_like(scores)
+    scores = _scores(logits)
+    gradient, target = np.zeros_like(scores), np.zeros_like(scores)
     total = 0.0
     for stream, spoken in enumerate(segments):
-        right = _spoken_paths(scores[stream], spoken, gradient[stream])
+        right = _spoken_paths(scores[stream], spoken, target[stream])
         if np.isfinite(right):
             total += _all_paths(scores[stream], gradient[stream]) - right
+    if teacher:
+        beliefs = np.zeros_like(scores)
+        for stream, teachers in enumerate(_scores(teacher[0])):
+            if target[stream].any():
+                _all_paths(teachers, beliefs[stream])
+        target += teacher[1][..., None] * (beliefs - target)
+    gradient -= target
     # The value is `total`, and the gradient is the difference of the two posteriors.
     surrogate = torch.dot(logits.flatten(), torch.from_numpy(gradient).to(logits).flatten())
     return (surrogate - surrogate.detach() + total) / (logits.shape[0] * logits.shape[1])
+
+
+def _scores(logits: Tensor) -> NDArray[np.float32]:
+    return logits.detach().softmax(-1).clamp_(min=1e-12).cpu().numpy()
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -65,9 +82,9 @@ def _all_paths(scores: NDArray[np.float32], gradient: NDArray[np.float32]) -> fl
 
 @numba.njit(cache=True)
 def _spoken_paths(
-    scores: NDArray[np.float32], segments: NDArray[np.int32], gradient: NDArray[np.float32]
+    scores: NDArray[np.float32], segments: NDArray[np.int32], posterior: NDArray[np.float32]
 ) -> float:
-    """Subtract each event's posterior among the right paths; return their log weight."""
+    """Add each event's posterior among the right paths; return their log weight."""
     frames, units, states = len(scores), scores.shape[1] // EVENTS, len(segments)
     stays = STAY * units + segments[:, 0]
     entries = segments[:, 1] * units + segments[:, 0]
@@ -92,8 +109,8 @@ def _spoken_paths(
         for s in range(lowest[t], beyond[t]):
             staying = scores[t, stays[s]] * backward[s + 1] / totals[t]
             entering = scores[t, entries[s]] * backward[s + 1] / totals[t]
-            gradient[t, stays[s]] -= forward[t, s + 1] * staying
-            gradient[t, entries[s]] -= forward[t, s] * entering
+            posterior[t, stays[s]] += forward[t, s + 1] * staying
+            posterior[t, entries[s]] += forward[t, s] * entering
             earlier[s + 1] += staying
             earlier[s] += entering
         backward = earlier

@@ -1,23 +1,37 @@
 """Everything that decides how a model is trained, read from one TOML file."""
 
 import tomllib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Annotated, Literal
 
-from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
+from pydantic import (
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    TypeAdapter,
+    ValidationError,
+    with_config,
+)
 
 from kws.errors import KwsError
 from kws.front_end import FrontEnd
 
 _strict = with_config(ConfigDict(extra="forbid"))
+Share = Annotated[float, Field(ge=0, lt=1)]
 
 
 @_strict
 @dataclass(frozen=True)
 class Architecture:
-    width: int = 256
-    layers: int = 2
-    outputs_per_step: int = 2
+    width: Annotated[int, Field(gt=0, le=2048, multiple_of=8)] = 256
+    layers: Annotated[int, Field(gt=0, le=12)] = 2
+    cell: Literal["gru", "cho", "mgu", "conv", "lstm", "bidirectional"] = "gru"
+    # On each layer's output, and (one mask for a whole sequence) on its state.
+    dropout: Share = 0.0
+    state_dropout: Share = 0.0
+    outputs_per_step: Literal[1, 2, 3] = 2
     # The network describes the audio this long ago, and so hears a little of what follows.
     delay_s: float = 0.09
 
@@ -28,8 +42,8 @@ class Source:
     """A folder of speech. `held_out` is the share of its speakers kept for validation."""
 
     path: str
-    weight: float = 1.0
-    held_out: float = 0.1
+    weight: PositiveFloat = 1.0
+    held_out: Annotated[float, Field(ge=0, le=1)] = 0.1
 
 
 @_strict
@@ -41,7 +55,7 @@ class Data:
     noise: tuple[str, ...] = ()
     rooms: tuple[str, ...] = ()
     labels: str = ""
-    aligner_updates: int = 2000
+    aligner_updates: PositiveInt = 2000
 
 
 @_strict
@@ -49,34 +63,56 @@ class Data:
 class Schedule:
     """The rate warms up, holds, and falls linearly to zero over the last `decay_share`."""
 
-    updates: int = 23_000
-    streams: int = 48
-    steps: int = 80
+    updates: PositiveInt = 23_000
+    streams: PositiveInt = 48
+    steps: Annotated[int, Field(ge=20)] = 80
     learning_rate: float = 0.012
     adam_learning_rate: float = 0.003
     weight_decay: float = 0.02
-    warmup_updates: int = 50
-    decay_share: float = 0.8
+    warmup_updates: PositiveInt = 50
+    decay_share: PositiveFloat = 0.8
     gradient_clip: float = 1.0
     frame_loss_weight: float = 0.25
-    validate_every: int = 500
+    validate_every: PositiveInt = 500
+    # Stop once this many validations in a row are no better than the best; 0 never stops.
+    patience: int = 0
+    # The schedule is squeezed to end within this time, if it is not 0.
+    minutes: float = 0.0
+    # A checkpoint, or a shipped model's name, and its share of the loss beside the transcripts'.
+    teacher: str = ""
+    teacher_share: Share = 0.5
     seed: int = 0
 
 
 @_strict
 @dataclass(frozen=True)
+class Calibrating:
+    """Thresholds are fitted to this many phrases, over at most this much speech."""
+
+    phrases: Annotated[int, Field(ge=50)] = 3000
+    hours: PositiveFloat = 5.0
+
+
+@_strict
+@dataclass(frozen=True)
 class Recipe:
+    """`start` is a checkpoint, or a shipped model's name, which then decides the architecture."""
+
+    start: str = ""
     front_end: FrontEnd = field(default_factory=FrontEnd)
     architecture: Architecture = field(default_factory=Architecture)
     data: Data = field(default_factory=Data)
     schedule: Schedule = field(default_factory=Schedule)
+    calibration: Calibrating = field(default_factory=Calibrating)
 
     @staticmethod
     def load(path: Path) -> "Recipe":
         try:
-            return TypeAdapter(Recipe).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+            recipe = TypeAdapter(Recipe).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
         except ValidationError as error:
             first = error.errors()[0]
             raise KwsError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
         except ValueError as error:
             raise KwsError(f"{path}: not a TOML recipe: {error}") from None
+        labels = recipe.data.labels and str((path.parent / recipe.data.labels).resolve())
+        return replace(recipe, data=replace(recipe.data, labels=labels))

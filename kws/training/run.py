@@ -3,76 +3,90 @@
 import json
 import logging
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import torch
-from tqdm import trange
+from torch.utils.tensorboard import SummaryWriter
+from tqdm import tqdm
 
 from kws.training.batches import Batches
 from kws.training.checkpoint import Checkpoint
 from kws.training.dataset import Dataset
-from kws.training.decoding import phone_errors
 from kws.training.learner import Learner
-from kws.training.loss import sequence_loss
 from kws.training.network import Network
 from kws.training.recipe import Schedule
-from kws.training.scenes import Scenes
+from kws.training.validation import Tally, validate
+from kws.training.workers import agreed, rank
 
 log = logging.getLogger(__name__)
 
-VALIDATION_BATCHES = 8
+RESUME, BEST = "resume.safetensors", "checkpoint.safetensors"
 
 
 def train(
-    start: Checkpoint, dataset: Dataset, schedule: Schedule, folder: Path, device: torch.device
-) -> Network:
-    """Train from `start`, saving progress in `folder` at each validation."""
-    network = start.network
-    learner = Learner(network, schedule, device)
+    start: Checkpoint,
+    dataset: Dataset,
+    schedule: Schedule,
+    folder: Path,
+    device: torch.device,
+    teacher: Network | None = None,
+) -> None:
+    """Train from `start`. Each validation saves RESUME in `folder`, and the best ones BEST."""
+    torch.set_flush_denormal(True)
+    network, notes = start.network, {"updates": 0, "seconds": 0, "worse": 0} | start.notes
+    learner = Learner(network, schedule, device, teacher)
     learner.restore(start.extras)
     batches = Batches(network, dataset.training, schedule.streams, schedule.steps)
-    done, cpu_s = start.notes.get("updates", 0), start.notes.get("cpu_s", 0) - time.process_time()
-    losses, edits = [], np.zeros(2)
-    progress = trange(
-        done, schedule.updates, initial=done, total=schedule.updates, desc="training", disable=None
-    )
-    for update in progress:
-        batch = batches.draw(np.random.default_rng([schedule.seed, update]))
-        warmup = (update + 1) / schedule.warmup_updates
-        decay = (1 - update / schedule.updates) / schedule.decay_share
-        logits, loss = learner.update(batch, min(1, warmup, decay))
-        losses.append(loss)
-        edits += phone_errors(logits[:2], batch.segments[:2], network.units)
-        progress.set_postfix(loss=f"{loss:.3f}", refresh=False)
-        if (update + 1) % schedule.validate_every == 0 or update + 1 == schedule.updates:
-            notes = {"updates": update + 1, "cpu_s": round(cpu_s + time.process_time())}
-            figures = {"loss": float(np.mean(losses)), "phone_error": edits[0] / max(edits[1], 1)}
-            figures |= validate(network, dataset.validation, schedule)
-            log.info(
-                "update %d: %s", update + 1, ", ".join(f"{k} {v:.4f}" for k, v in figures.items())
-            )
-            with (folder / "log.jsonl").open("a") as file:
-                print(json.dumps(notes | figures), file=file)
+    tally = Tally(network.units)
+    for update, seconds, progress, last in _progress(schedule, notes["updates"], notes["seconds"]):
+        if schedule.patience and notes["worse"] >= schedule.patience:
+            log.info("stopped early: %d validations were no better", notes["worse"])
+            break
+        batch = batches.draw(np.random.default_rng([schedule.seed, update, rank()]))
+        rate = min(1, update / schedule.warmup_updates, (1 - progress) / schedule.decay_share)
+        logits, loss = learner.update(batch, max(rate, 0))
+        tally.add(loss, logits[:1], batch.segments[:1])
+        if update % schedule.validate_every and not last:
+            continue
+        figures = tally.figures("training") | validate(network, dataset.validation, schedule)
+        loss, tally = agreed(figures["validation_loss"]), Tally(network.units)
+        better = loss < notes.get("best_loss", np.inf)
+        notes |= {"best_loss": loss, "worse": 0} if better else {"worse": notes["worse"] + 1}
+        notes |= {"updates": update, "seconds": round(seconds)}
+        if rank() == 0:
+            _record(folder, update, figures)
+            if better or not schedule.patience:
+                Checkpoint(network, notes={"updates": update}).save(folder / BEST)
             Checkpoint(network, learner.optimizer_state(), notes).save(
-                folder / "resume.safetensors", torch.float32
+                folder / RESUME, torch.float32
             )
-            Checkpoint(network, notes=notes).save(folder / "checkpoint.safetensors")
-            losses, edits = [], np.zeros(2)
-    return network.cpu().eval()
 
 
-@torch.no_grad()
-def validate(network: Network, scenes: Scenes, schedule: Schedule) -> dict[str, float]:
-    """Loss and phone error on the same scenes every time, augmented as in training."""
-    batches = Batches(network.eval(), scenes, schedule.streams, schedule.steps)
-    random = np.random.default_rng(0)
-    state = network.initial_state(schedule.streams)
-    loss, edits = 0.0, np.zeros(2)
-    for _ in range(VALIDATION_BATCHES):
-        batch = batches.draw(random)
-        state = state * ~batch.fresh.to(state.device)[:, None]
-        logits, _, state = network(batch.features.to(state), state)
-        loss += sequence_loss(logits, batch.segments).item() / VALIDATION_BATCHES
-        edits += phone_errors(logits, batch.segments, network.units)
-    return {"validation_loss": loss, "validation_phone_error": edits[0] / max(edits[1], 1)}
+def _progress(
+    schedule: Schedule, done: int, seconds: float
+) -> Iterator[tuple[int, float, float, bool]]:
+    """Each update's number, the time spent, the share done, and whether it is the last."""
+    began = time.monotonic() - seconds
+    limit_s = 60 * schedule.minutes or np.inf
+    if seconds >= limit_s:
+        return
+    layout = "training {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(total=1.0, bar_format=layout, disable=True if rank() else None) as bar:
+        for update in range(done + 1, schedule.updates + 1):
+            seconds = agreed(time.monotonic() - began)
+            progress = min(1, max((update - 1) / schedule.updates, seconds / limit_s))
+            bar.update(progress - bar.n)
+            yield update, np.ceil(seconds), progress, progress == 1 or update == schedule.updates
+            if progress == 1:
+                return
+
+
+def _record(folder: Path, update: int, figures: dict[str, float]) -> None:
+    log.info("update %d: %s", update, ", ".join(f"{k} {v:.4f}" for k, v in figures.items()))
+    with (folder / "log.jsonl").open("a") as file:
+        print(json.dumps({"update": update} | figures), file=file)
+    with SummaryWriter(folder / "tensorboard") as writer:
+        for name, value in figures.items():
+            writer.add_scalar(name.replace("_", "/", 1), value, update)

@@ -20,10 +20,14 @@ FADE = np.linspace(0, 1, 96, dtype=np.float32)
 
 @dataclass(frozen=True)
 class Scene:
-    """Mel power [steps, features], and rows of unit, entering event and first sample."""
+    """Mel power [steps, features], and rows of unit, entering event and first sample.
+
+    `lessons` holds a start, an end and a teacher's share, for utterances that have their own.
+    """
 
     mel: Tensor
     segments: NDArray[np.int32]
+    lessons: list[tuple[int, int, float]]
 
 
 class Scenes:
@@ -34,31 +38,39 @@ class Scenes:
         self.rooms, self.noises = rooms, noises
         self._edges = np.cumsum([u.weight * u.speech_samples for u in utterances])
 
+    def draw(self, random: Generator) -> Utterance:
+        return self.utterances[np.searchsorted(self._edges, random.random() * self._edges[-1])]
+
     def render(self, random: Generator, steps: int, *, spoken: bool = True) -> Scene:
         front_end = self.front_end
         # A shorter hop slows the speech down. People say wake words more slowly than they read.
         hop = round(front_end.hop_samples * random.triangular(0.65, 1.0, 1.15))
         size = steps * front_end.frames_per_step * hop
         samples = np.zeros(size, np.float32)
-        segments = self._speak(random, samples) if spoken else np.array([[SILENCE, ENTER, 0]])
+        segments, lessons = self._speak(random, samples if spoken else samples[:0])
+        lessons = [
+            (a * front_end.hop_samples // hop, b * front_end.hop_samples // hop, share)
+            for a, b, share in lessons
+        ]
         segments[:, 2] = segments[:, 2] * front_end.hop_samples // hop
         samples = self._surround(random, samples, spoken)
         warp = round(random.triangular(0.85, 1.0, 1.18), 2)
         mel = power_spectra(front_end, torch.from_numpy(samples), hop)
         mel = mel @ torch.from_numpy(front_end.filters(warp))
         self._colour(random, mel.numpy())
-        return Scene(mel.view(steps, -1), segments.astype(np.int32))
+        return Scene(mel.view(steps, -1), segments.astype(np.int32), lessons)
 
-    def _speak(self, random: Generator, out: Floats) -> NDArray[np.int64]:
-        """Fill `out` with sentences and with words cut out of them, and return its segments."""
+    def _speak(
+        self, random: Generator, out: Floats
+    ) -> tuple[NDArray[np.int64], list[tuple[int, int, float]]]:
+        """Fill `out` with sentences and words cut out of them; return its segments and lessons."""
         rate = self.front_end.sample_rate
         rows = [np.array([[SILENCE, ENTER, 0]])]
+        lessons = []
         cursor = int(random.exponential(0.3 * rate))
         alone = random.random() < 0.35
         while cursor < len(out) - rate // 5:
-            utterance = self.utterances[
-                np.searchsorted(self._edges, random.random() * self._edges[-1])
-            ]
+            utterance = self.draw(random)
             samples, segments = utterance.cut(*self._pick_words(random, utterance, alone))
             piece = samples[: len(out) - cursor].astype(np.float32)
             piece *= np.float32(10 ** (random.normal(0, 3) / 20) / np.sqrt(loudest(piece)))
@@ -66,6 +78,8 @@ class Scenes:
             piece[-len(FADE) :] *= FADE[::-1]
             out[cursor : cursor + len(piece)] = piece
             rows.append(segments + np.array([0, 0, cursor]))
+            if utterance.teacher_share is not None:
+                lessons.append((cursor, cursor + len(samples), utterance.teacher_share))
             cursor += len(samples)
             if random.random() < 0.85:
                 rows.append(np.array([[SILENCE, ENTER, cursor]]))
@@ -73,10 +87,12 @@ class Scenes:
         rows.append(np.array([[SILENCE, ENTER, cursor]]))
         joined = np.concatenate(rows)
         pause = joined[:, 0] == SILENCE
-        return joined[~(pause & np.r_[False, pause[:-1]]) & (joined[:, 2] < len(out))]
+        return joined[~(pause & np.r_[False, pause[:-1]]) & (joined[:, 2] <= len(out))], lessons
 
     def _pick_words(self, random: Generator, utterance: Utterance, alone: bool) -> tuple[int, int]:
         """The first word and the word after the last."""
+        if utterance.whole:
+            return 0, len(utterance.words)
         starts = np.flatnonzero(utterance.segments[:, 1] == BEGIN_WORD)
         count = int(random.integers(1, 4) if alone else random.integers(6, 20))
         first = int(np.clip(random.integers(-(count // 2), len(starts) - count // 2), 0, None))

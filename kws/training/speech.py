@@ -32,13 +32,18 @@ MARGIN_SAMPLES = 1600
 
 @dataclass(frozen=True)
 class Utterance:
-    """Words in a row. Segments are rows of unit, entering event and first sample."""
+    """Words in a row. Segments are rows of unit, entering event and first sample.
+
+    A `whole` utterance is never cut. `teacher_share` overrides the schedule's.
+    """
 
     samples: Samples
     segments: NDArray[np.int32]
     words: tuple[str, ...]
     weight: float = 1.0
     source: str = ""
+    whole: bool = False
+    teacher_share: float | None = None
 
     @property
     def speech_samples(self) -> int:

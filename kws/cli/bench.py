@@ -1,0 +1,136 @@
+"""Measure a model on this machine: time per step, CPU, start-up, memory and detection latency.
+
+With no phrase, a built-in recording of "hey computer" is used. To measure the latency of your
+own phrase, give recordings of it, each with one utterance and then quiet. The exit status is 1
+if a limit is passed.
+
+Example:
+  kws bench --float --max-p99-us 500 --max-growth-mb 1
+"""
+
+import argparse
+import json
+import logging
+import tempfile
+from dataclasses import asdict
+from importlib.resources import files
+from pathlib import Path
+
+import numpy as np
+
+from kws.audio_file import read_mono
+from kws.audio_folder import audio_files
+from kws.cli import options
+from kws.errors import KwsError
+from kws.evaluation.cost import measure_cost
+from kws.evaluation.latency import latencies
+from kws.keyword import Keyword
+from kws.model import locate
+from kws.spotter import Spotter
+
+log = logging.getLogger(__name__)
+
+LIMITS = {
+    "max_p99_us": "step_p99_us",
+    "max_growth_mb": "memory_growth_mb",
+    "max_latency_ms": "latency_p95_ms",
+}
+BUILT_IN = Path(str(files("kws.evaluation") / "hey-computer.flac"))
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("recordings", nargs="*", type=Path, metavar="PATH", help="files or folders")
+    for add in (options.add_keywords, options.add_model, options.add_json):
+        add(parser)
+    parser.add_argument(
+        "--seconds", type=options.count, default=600, help="audio to stream (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--float",
+        nargs="?",
+        const="",
+        metavar="CHECKPOINT",
+        help="compare with the model in float (default: from the checkpoint beside it)",
+    )
+    parser.add_argument(
+        "--plot", type=Path, metavar="FILE", help="save histograms (.png, .svg, .pdf)"
+    )
+    for limit, figure in LIMITS.items():
+        parser.add_argument(
+            f"--{limit.replace('_', '-')}",
+            type=float,
+            metavar="N",
+            help=f"fail if {figure} is higher",
+        )
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.plot:
+        from kws.evaluation import plots
+
+        plots.check_plot_path(args.plot)
+    keywords = (
+        options.keywords(args) if args.phrases or args.keyword_files else [Keyword("hey computer")]
+    )
+    audio = [file for path in args.recordings for file in audio_files(path)] or [BUILT_IN]
+    columns, step_us, latency_ms = {}, {}, {}
+    with tempfile.TemporaryDirectory() as folder:
+        for name, model in _models(args, Path(folder)).items():
+            spotter = Spotter(keywords, model=model)
+            waits = latencies(
+                spotter, (read_mono(path, spotter.sample_rate, longest_s=600) for path in audio)
+            )
+            columns[name] = asdict(measure_cost(model, keywords, audio, args.seconds))
+            step_us[name] = columns[name].pop("step_us")
+            totals = latency_ms[name] = [wait.total_ms for wait in waits]
+            columns[name] |= {
+                "latency_median_ms": np.median(totals) if waits else None,
+                "latency_p95_ms": np.quantile(totals, 0.95) if waits else None,
+                **{
+                    f"mean_{part}": np.mean([getattr(wait, part) for wait in waits])
+                    if waits
+                    else None
+                    for part in ("buffering_ms", "model_ms", "decision_ms")
+                },
+            }
+    print(json.dumps(columns) if args.json else _table(columns))
+    if args.plot:
+        plots.save_histograms({"step, µs": step_us, "detection latency, ms": latency_ms}, args.plot)
+    return _check_limits(args, columns[args.model])
+
+
+def _models(args: argparse.Namespace, folder: Path) -> dict[str, str]:
+    if args.float is None:
+        return {args.model: args.model}
+    from kws.training.checkpoint import Checkpoint
+    from kws_export.onnx_model import export_model
+
+    beside = locate(args.model, ".onnx").with_suffix(".safetensors")
+    if not args.float and not beside.exists():
+        raise KwsError(f"{beside}: no such file; name the model's checkpoint after --float")
+    checkpoint = Checkpoint.load(locate(args.float or beside, ".safetensors"))
+    export_model(checkpoint, folder / "float.onnx", int8=False)
+    return {args.model: args.model, "float": str(folder / "float.onnx")}
+
+
+def _table(columns: dict[str, dict[str, float | None]]) -> str:
+    rows = [["", *columns]]
+    for figure in next(iter(columns.values())):
+        values = (column[figure] for column in columns.values())
+        rows.append(
+            [figure, *("not heard" if value is None else f"{value:.2f}" for value in values)]
+        )
+    return "\n".join(
+        f"{name:20}" + "".join(f" {cell:>10}" for cell in cells) for name, *cells in rows
+    )
+
+
+def _check_limits(args: argparse.Namespace, figures: dict[str, float | None]) -> int:
+    status = 0
+    for option, figure in LIMITS.items():
+        limit, value = getattr(args, option), figures[figure]
+        if limit is not None and (value is None or not value <= limit):
+            found = "unknown, as nothing was heard" if value is None else f"{value:.2f}"
+            log.error("kws: %s is %s; the limit is %g", figure, found, limit)
+            status = 1
+    return status

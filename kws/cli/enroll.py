@@ -1,0 +1,53 @@
+"""Make a keyword from three to five recordings, or by speaking into the microphone.
+
+With --text, a typed phrase is refined for your voice. Without, the phrase may be in any language.
+The file holds phones and no audio. Give it to --keywords.
+
+Examples:
+  kws enroll dracarys one.wav two.wav three.wav -o dracarys.json
+  kws enroll "hey computer" --text "hey computer" -o mine.json
+"""
+
+import argparse
+import logging
+from pathlib import Path
+
+from kws.audio_folder import audio_files
+from kws.cli import options
+from kws.enrolment import Recording, enroll
+from kws.errors import KwsError
+from kws.keyword import Keyword
+from kws.microphone import Microphone
+
+log = logging.getLogger(__name__)
+
+TAKE_S = 3
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="what detections will call it")
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: record now")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.json")
+    parser.add_argument("--text", help="how the phrase is written, if it is English")
+    parser.add_argument(
+        "--takes", type=options.count, default=5, help="how often to say it (default: %(default)s)"
+    )
+    options.add_device(parser)
+    options.add_model(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    if args.output.suffix.lower() != ".json" or not args.output.parent.is_dir():
+        raise KwsError(f"{args.output}: name a .json file in a folder that exists")
+    if args.text is not None:
+        Keyword(args.text)  # Refuse bad text before anyone has spoken.
+    recordings: list[Recording] = [file for path in args.files for file in audio_files(path)]
+    if not recordings:
+        with Microphone(args.device) as microphone:
+            for take in range(1, args.takes + 1):
+                log.info('Say "%s" (%d of %d)', args.name, take, args.takes)
+                recordings.append(microphone.record(TAKE_S))
+    keyword = enroll(args.name, recordings, text=args.text, model=args.model)
+    keyword.save(args.output)
+    print(f"{keyword.phrase}: {', '.join(keyword.spoken)}")
+    return 0

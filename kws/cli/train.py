@@ -1,0 +1,117 @@
+"""Train a model on transcribed speech, and end with DIR/model.onnx: int8 and calibrated.
+
+CORPUS is LibriSpeech, Common Voice or Speech Commands as downloaded, a NeMo-style manifest, a
+CSV or TSV of path and text, or folders named after phrases. A recipe's paths are relative to it.
+Run the same command again to resume. For several GPUs or machines, start it with torchrun.
+
+Examples:
+  kws train LibriSpeech/ -o runs/first
+  kws train recordings/ --from default --negatives false-alarms/ -o runs/ours
+"""
+
+import argparse
+import logging
+from collections import Counter
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from kws.cli.tune import add_voices
+from kws.errors import KwsError
+from kws.keyword import MOST_PHONES, Keyword
+from kws.model import Model
+from kws.training import fine_tuning, folder, workers
+from kws.training.checkpoint import Checkpoint
+from kws.training.dataset import SMALL_CORPUS_HOURS, Dataset, hours_of, recordings
+from kws.training.finishing import calibrate
+from kws.training.recipe import Recipe
+from kws.training.run import BEST, train
+from kws.training.voices import load_voices
+from kws_export.onnx_model import build_model, export_model
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpus", type=Path, metavar="CORPUS")
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--recipe", type=Path, metavar="FILE", help="settings, as TOML")
+    parser.add_argument(
+        "--from", dest="start", metavar="CHECKPOINT", help="fine-tune this, or a shipped model"
+    )
+    parser.add_argument(
+        "--negatives", type=Path, metavar="DIR", help="false alarms to learn from, when fine-tuning"
+    )
+    parser.add_argument("--minutes", type=float, help="fit the training into this time")
+    parser.add_argument(
+        "--cache",
+        type=Path,
+        metavar="DIR",
+        help="for decoded audio, 115 MB an hour (default: in the output)",
+    )
+    add_voices(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    recipe, out = _recipe(args), args.output
+    cache = args.cache or out / "cache"
+    with workers.joined() as device:
+        with workers.first_goes_first():
+            folder.claim(out, recipe, {"corpus": str(args.corpus.resolve())})
+            start = folder.starting_point(out, recipe)
+            dataset = Dataset.prepare(
+                recipe.data, start.network, args.corpus, cache, trained=bool(recipe.start)
+            )
+            rate = start.network.front_end.sample_rate
+            negatives = recordings([args.negatives], rate, cache) if args.negatives else []
+        material = None
+        if recipe.start and hours_of(dataset.training.utterances, rate) < SMALL_CORPUS_HOURS:
+            original = folder.load_checkpoint(recipe.start)
+            material = fine_tuning.with_rehearsal(
+                dataset, negatives, original.network, load_voices(args.voice), recipe.schedule
+            )
+            dataset = material.dataset(start.network, dataset.validation.utterances)
+        elif negatives:
+            raise KwsError(
+                f"--negatives: is for --from with under {SMALL_CORPUS_HOURS:g} h of speech"
+            )
+        train(
+            start,
+            dataset,
+            recipe.schedule,
+            out,
+            device,
+            folder.teacher_for(start.network, recipe.schedule.teacher),
+        )
+        if workers.rank():
+            return 0
+    best = Checkpoint.load(out / BEST)
+    if best.network.architecture.cell == "bidirectional":
+        log.info("%s cannot stream, but can be a recipe's teacher", out / BEST)
+        return 0
+    model = Model(build_model(best), "the new model")
+    if material:
+        said = Counter(u.words for u in material.lessons if len(u.segments) < MOST_PHONES // 2)
+        keywords = [Keyword(" ".join(words)) for words, _ in said.most_common(50)]
+        calibration = material.recalibrate(
+            Model(build_model(original), recipe.start), model, keywords, best.network
+        )
+    else:
+        calibration = calibrate(model, dataset, recipe.calibration)
+    best.notes["calibration"] = asdict(calibration)
+    best.save(out / BEST)
+    export_model(best, out / folder.MODEL)
+    print(out / folder.MODEL)
+    return 0
+
+
+def _recipe(args: argparse.Namespace) -> Recipe:
+    if args.recipe:
+        recipe = Recipe.load(args.recipe)
+    elif args.start:
+        recipe = Recipe(schedule=replace(fine_tuning.SCHEDULE, teacher=args.start, minutes=6))
+    else:
+        recipe = Recipe()
+    if args.minutes is not None and not args.minutes > 0:
+        raise KwsError(f"--minutes {args.minutes:g}: give a time above 0")
+    schedule = replace(recipe.schedule, minutes=args.minutes or recipe.schedule.minutes)
+    return replace(recipe, start=args.start or recipe.start, schedule=schedule)

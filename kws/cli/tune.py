@@ -1,0 +1,82 @@
+"""Make a model that knows some phrases better, from text alone.
+
+Synthetic voices read the phrases and their near misses, and a shipped model learns from them.
+The result is an ordinary model, for --model; its checkpoint is written beside it. The default
+voices (240 MB) come from huggingface.co on first use.
+
+Example:
+  kws tune -k "hey computer" -o computer.onnx
+"""
+
+import argparse
+import json
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+
+from kws.cli import options
+from kws.errors import KwsError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    options.add_keywords(parser)
+    parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.onnx")
+    parser.add_argument(
+        "--model",
+        default="default",
+        help="a shipped model's name, or a checkpoint (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--minutes", type=float, default=9, help="how long to take (default: %(default)s)"
+    )
+    add_voices(parser)
+    parser.add_argument(
+        "--speech",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="DIR",
+        help="real speech to rehearse; needs no transcripts",
+    )
+    options.add_json(parser)
+
+
+def add_voices(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--voice",
+        action="append",
+        metavar="VOICE",
+        help="a Piper voice's name or .onnx file, instead of the default voices; may be repeated",
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    from kws.model import Model
+    from kws.training.folder import load_checkpoint
+    from kws.training.tuning import tune
+    from kws.training.voices import load_voices
+    from kws_export.onnx_model import build_model, export_model
+
+    keywords = options.keywords(args)
+    if args.output.suffix != ".onnx" or not args.output.parent.is_dir():
+        raise KwsError(f"{args.output}: name a .onnx file in a folder that exists")
+    if not 0 < args.minutes <= 24 * 60:
+        raise KwsError(f"--minutes {args.minutes:g}: give a time above 0, and at most a day")
+    start, voices = load_checkpoint(args.model), load_voices(args.voice)
+    with tempfile.TemporaryDirectory() as scratch:
+        tuned, outcomes = tune(
+            start,
+            keywords,
+            voices,
+            args.speech,
+            args.minutes,
+            Path(scratch),
+            lambda checkpoint: Model(build_model(checkpoint), "the tuned model"),
+        )
+    export_model(tuned, args.output)
+    tuned.save(args.output.with_suffix(".safetensors"))
+    for o in outcomes:
+        misses = f"{o.before.value:.0%} before, {o.after.value:.0%} after"
+        line = f"{o.keyword}: held-out voices in noise are missed {misses}"
+        print(json.dumps(asdict(o)) if args.json else line)
+    return 0

@@ -1,0 +1,110 @@
+"""Teaching a trained network a few phrases while it rehearses everything else.
+
+On the rehearsed speech its untouched self is the teacher, so it has no reason to drift.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from kws.calibration import Calibration
+from kws.evaluation.calibrating import TOP_PEAKS
+from kws.evaluation.scoring import background_of, log_probabilities
+from kws.keyword import Keyword
+from kws.model import Model
+from kws.spotter import Spotter
+from kws.training.acoustics import Rooms, Samples
+from kws.training.dataset import Dataset
+from kws.training.listening import Listener
+from kws.training.network import Network
+from kws.training.recipe import Schedule
+from kws.training.speech import Utterance
+from kws.training.synthesis import ordinary_line, synthesize
+from kws.training.trials import Trials
+from kws.training.voices import Voice
+
+SCHEDULE = Schedule(
+    updates=1500,
+    streams=32,
+    steps=64,
+    learning_rate=0.0012,
+    adam_learning_rate=0.0003,
+    weight_decay=0,
+    warmup_updates=10,
+    decay_share=1,
+    frame_loss_weight=0,
+    validate_every=250,
+    teacher_share=0.8,
+)
+# How much of what is heard is the new phrases, and how much the sounds to tell them from.
+LESSON_SHARE, CONTRAST_SHARE = 0.15, 0.15
+BACKGROUND_HOURS = 0.7
+
+
+@dataclass(frozen=True)
+class Material:
+    """Lessons and contrasts are learned from their labels alone."""
+
+    lessons: Sequence[Utterance]
+    contrasts: Sequence[Utterance]
+    rehearsal: Sequence[Utterance]
+    rooms: Rooms
+    noise: Sequence[Samples] = ()
+
+    def dataset(self, network: Network, validation: Sequence[Utterance] = ()) -> Dataset:
+        """Every eighth rehearsal is held out, and is the validation unless another is given."""
+        new = weighted(self.lessons, LESSON_SHARE) + weighted(self.contrasts, CONTRAST_SHARE)
+        kept = [u for i, u in enumerate(self.rehearsal) if i % 8]
+        training = [replace(u, teacher_share=0) for u in new]
+        training += weighted(kept, 1 - LESSON_SHARE - CONTRAST_SHARE)
+        held_out = validation or self.rehearsal[::8]
+        return Dataset.of(network.front_end, training, held_out, self.rooms, self.noise)
+
+    def recalibrate(
+        self, before: Model, after: Model, keywords: Sequence[Keyword], network: Network
+    ) -> Calibration:
+        """Move each keyword's threshold as far as its false alarms have moved."""
+        calibration = before.description.calibration
+        if not keywords:
+            return calibration
+        scenes, levels = self.dataset(network).validation, []
+        for model in (before, after):
+            spotter = Spotter(keywords, model=model)
+            speech = Trials(scenes).background(list(scenes.utterances) * 100, BACKGROUND_HOURS)
+            peaks = log_probabilities(
+                spotter, background_of(spotter, speech).heights[: 4 * TOP_PEAKS]
+            )
+            levels.append(np.ma.masked_invalid(peaks).mean(axis=0).filled(0))
+        for features, shift in zip(spotter.phrases.features, levels[1] - levels[0], strict=True):
+            calibration = calibration.shifted(features, float(shift))
+        return calibration
+
+
+def with_rehearsal(
+    corpus: Dataset,
+    negatives: Sequence[Samples],
+    network: Network,
+    voices: Sequence[Voice],
+    schedule: Schedule,
+) -> Material:
+    """A small corpus as the lessons, with synthetic speech to rehearse."""
+    scenes = corpus.training
+    seconds = min(20 * (schedule.minutes or np.inf), schedule.updates / 10, 300)
+    (rehearsal,) = synthesize([ordinary_line], voices, Listener(network), seconds)
+    lessons = [replace(u, whole=len(u.words) <= 5) for u in scenes.utterances]
+    contrasts = as_heard(network, negatives, teacher_share=0)
+    return Material(lessons, contrasts, rehearsal, scenes.rooms, scenes.noises.recorded)
+
+
+def weighted(utterances: Sequence[Utterance], share: float) -> list[Utterance]:
+    """The utterances, to be drawn `share` of the time between them."""
+    total = sum(u.weight * u.speech_samples for u in utterances)
+    return [replace(u, weight=u.weight * share / total) for u in utterances]
+
+
+def as_heard(network: Network, clips: Sequence[Samples], teacher_share: float) -> list[Utterance]:
+    """Untranscribed audio, in pieces of ten seconds, labelled as the network hears it."""
+    listener, size = Listener(network), 10 * network.front_end.sample_rate
+    pieces = (clip[i : i + size] for clip in clips for i in range(0, len(clip) - size // 50, size))
+    return [replace(u, teacher_share=teacher_share) for u in map(listener.as_heard, pieces) if u]

@@ -1,0 +1,57 @@
+"""Calibrating a trained model on its corpus."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kws.calibration import Calibration
+from kws.evaluation.calibrating import Peaks, fit_misses, fit_thresholds, measure_peaks
+from kws.model import Model
+from kws.pronunciation import dictionary_words
+from kws.sound_alikes import common_words
+from kws.training.dataset import Dataset
+from kws.training.recipe import Calibrating
+from kws.training.trials import CONDITIONS, Trials
+
+# Calibration phrases have this many words, and that share of the words is not common.
+WORD_COUNTS = (1, 1, 2, 2, 2, 3)
+RARE_SHARE = 0.3
+
+
+def calibrate(model: Model, dataset: Dataset, effort: Calibrating) -> Calibration:
+    calibration = fit_thresholds(model, corpus_peaks(model, dataset, effort))
+    model = model.recalibrated(calibration)
+    trials = Trials(dataset.validation)
+    readings = trials.readings(effort.phrases // 6)
+    heard = {c: [(r.phrase, trials.heard(r.alone, c)) for r in readings] for c in CONDITIONS}
+    return replace(calibration, misses=fit_misses(model, heard) if readings else {})
+
+
+def corpus_peaks(model: Model, dataset: Dataset, effort: Calibrating) -> Peaks:
+    """Over each sentence of the corpus at most once, from held-out speakers where possible."""
+    sentences = {u.words: u for u in (*dataset.training.utterances, *dataset.validation.utterances)}
+    phrases = made_up_phrases(effort.phrases)
+    return measure_peaks(
+        model,
+        phrases,
+        lambda: Trials(dataset.validation).background([*sentences.values()], effort.hours),
+    )
+
+
+def made_up_phrases(count: int, seed: int = 0) -> list[str]:
+    """Shortest first, so that phrases searched together have tables of like size."""
+    random = np.random.default_rng(seed)
+    common = [word.text for word in common_words()]
+    rare = [word.text for word in dictionary_words() if word.text.isalpha()]
+
+    def word() -> str:
+        if random.random() < RARE_SHARE:
+            return rare[random.integers(len(rare))]
+        return common[int(len(common) * random.random() ** 2)]
+
+    phrases: dict[str, None] = {}
+    while len(phrases) < count:
+        phrase = " ".join(word() for _ in range(random.choice(WORD_COUNTS)))
+        if 3 <= len(phrase) <= 20:
+            phrases[phrase] = None
+    return sorted(phrases, key=lambda phrase: (phrase.count(" "), len(phrase)))

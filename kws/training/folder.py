@@ -1,0 +1,67 @@
+"""Starting, resuming or refusing a run in a folder."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from kws.errors import KwsError
+from kws.files import write_whole
+from kws.lattice import unit_names
+from kws.model import locate
+from kws.pronunciation import PHONES
+from kws.training.checkpoint import Checkpoint
+from kws.training.network import Network
+from kws.training.recipe import Recipe
+from kws.training.run import RESUME
+
+SETTINGS = "run.json"
+MODEL = "model.onnx"
+
+
+def load_checkpoint(name_or_path: str) -> Checkpoint:
+    """A model's .onnx file stands for the checkpoint beside it."""
+    name = name_or_path.removesuffix(".onnx") + ".safetensors" * name_or_path.endswith(".onnx")
+    return Checkpoint.load(locate(name, ".safetensors"))
+
+
+def claim(folder: Path, recipe: Recipe, inputs: dict[str, str]) -> None:
+    """Take a new folder, or one that holds this same run unfinished."""
+    settings = json.dumps(inputs | asdict(recipe), indent=2) + "\n"
+    if (folder / MODEL).exists():
+        raise KwsError(f"{folder}: holds a finished run; choose another folder")
+    if (folder / RESUME).exists() and (folder / SETTINGS).exists():
+        if (folder / SETTINGS).read_text() != settings:
+            raise KwsError(
+                f"{folder}: holds another run; resume it with the settings in {SETTINGS}, or "
+                "choose another folder"
+            )
+    elif not (folder / SETTINGS).exists() and folder.exists() and any(folder.iterdir()):
+        raise KwsError(f"{folder}: is not empty; choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_whole(folder / SETTINGS, settings.encode())
+
+
+def starting_point(folder: Path, recipe: Recipe) -> Checkpoint:
+    """Where the run stopped, or else the recipe's start."""
+    torch.manual_seed(recipe.schedule.seed)
+    if (folder / RESUME).exists():
+        return Checkpoint.load(folder / RESUME)
+    if recipe.start:
+        return Checkpoint(load_checkpoint(recipe.start).network)
+    return Checkpoint(Network(recipe.front_end, recipe.architecture, unit_names(PHONES)))
+
+
+def teacher_for(network: Network, name_or_path: str) -> Network | None:
+    if not name_or_path:
+        return None
+    teacher = load_checkpoint(name_or_path).network
+    ours, theirs = (
+        (n.front_end, n.units, n.frame_samples, n.delay_samples) for n in (network, teacher)
+    )
+    if ours != theirs:
+        raise KwsError(
+            f"{name_or_path}: a teacher needs the same front end, units, outputs and delay"
+        )
+    return teacher

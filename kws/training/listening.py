@@ -1,0 +1,47 @@
+"""Alignments from a network that has already been trained."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from kws.decoding import best_segments
+from kws.lattice import BEGIN_WORD, SILENCE, Lattice
+from kws.training.alignment import Alignment, Samples, alignment_of, best_path
+from kws.training.network import Network, event_logits
+from kws.training.speech import Utterance
+
+
+class Listener:
+    def __init__(self, network: Network) -> None:
+        self.network = network
+
+    def __call__(self, samples: Samples, lattice: Lattice) -> Alignment | None:
+        logits = self._logits(samples)
+        units = len(self.network.units)
+        entries = [
+            event * units + u for u, event in zip(lattice.units, lattice.entries, strict=True)
+        ]
+        path, total = best_path(logits, lattice.units, entries, lattice)
+        if not np.isfinite(total):
+            return None
+        # Judged by how well the unit fits, whichever its event, so that hard voices are kept.
+        fits = logits.reshape(len(logits), -1, units).max(axis=1)
+        fits = fits[range(len(path)), np.array(lattice.units)[path]] - fits.max(axis=1)
+        return alignment_of(lattice, path, np.arange(len(path)) * self.network.frame_samples, fits)
+
+    def as_heard(self, samples: Samples) -> Utterance | None:
+        """Audio with no transcript, labelled with the phones that the network hears in it."""
+        segments = best_segments(self._logits(samples))
+        segments[:, 2] *= self.network.frame_samples
+        spoken = segments[:, 0] != SILENCE
+        segments[:, 1] = np.where(spoken & ~np.r_[False, spoken[:-1]], BEGIN_WORD, segments[:, 1])
+        words = int((segments[:, 1] == BEGIN_WORD).sum())
+        return Utterance(samples, segments, ("",) * words) if words else None
+
+    def _logits(self, samples: Samples) -> NDArray[np.float32]:
+        """With the network's delay taken out."""
+        network = self.network
+        padded = np.pad(
+            samples / np.float32(32768), (0, network.delay_samples + network.front_end.step_samples)
+        )
+        first = round(network.delay_samples / network.frame_samples)
+        return event_logits(network, padded)[first : first + len(samples) // network.frame_samples]

@@ -1,0 +1,53 @@
+"""Loss and phone error."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from rapidfuzz.distance import Levenshtein
+from torch import Tensor
+
+from kws.decoding import best_segments
+from kws.lattice import SILENCE
+from kws.training.batches import Batches
+from kws.training.learner import Carried
+from kws.training.loss import sequence_loss
+from kws.training.network import Network
+from kws.training.recipe import Schedule
+from kws.training.scenes import Scenes
+
+BATCHES = 8
+
+
+class Tally:
+    def __init__(self, units: tuple[str, ...]) -> None:
+        self._phones = [unit.rstrip("0") for unit in units]
+        self._losses: list[float] = []
+        self._edits = self._spoken = 0
+
+    def add(self, loss: float, logits: Tensor, segments: list[NDArray[np.int32]]) -> None:
+        """Logits are [streams, frames, outputs]. Stress is ignored."""
+        self._losses.append(loss)
+        for stream, rows in zip(logits.detach().cpu().numpy(), segments, strict=True):
+            heard, spoken = (
+                [self._phones[unit] for unit in found[:, 0] if unit != SILENCE]
+                for found in (best_segments(stream), rows)
+            )
+            self._edits += Levenshtein.distance(heard, spoken)
+            self._spoken += len(spoken)
+
+    def figures(self, name: str) -> dict[str, float]:
+        error = self._edits / max(self._spoken, 1)
+        return {f"{name}_loss": float(np.mean(self._losses)), f"{name}_phone_error": error}
+
+
+@torch.no_grad()
+def validate(network: Network, scenes: Scenes, schedule: Schedule) -> dict[str, float]:
+    """On the same scenes every time, as noisy as those of training."""
+    batches = Batches(network.eval(), scenes, schedule.streams, schedule.steps)
+    run, tally = Carried(network, schedule.streams), Tally(network.units)
+    random = np.random.default_rng(0)
+    for _ in range(BATCHES):
+        batch = batches.draw(random)
+        logits, _ = run(batch)
+        tally.add(sequence_loss(logits, batch.segments).item(), logits, batch.segments)
+    return tally.figures("validation")

@@ -1,0 +1,68 @@
+/* The layout of a kws_state. It is visible only so that the caller can allocate one. */
+#ifndef KWS_STATE_H
+#define KWS_STATE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "kws_config.h"
+
+#define KWS_FEATURES (KWS_FRAMES_PER_STEP * KWS_BANDS)
+#define KWS_EVENTS (KWS_OUTPUTS_PER_STEP * KWS_EVENTS_PER_OUTPUT)
+/* Matrices are padded with zeros to whole tiles. */
+#define KWS_ROUND_UP(count, tile) (((count) + (tile) - 1) / (tile) * (tile))
+#define KWS_ROWS(count) KWS_ROUND_UP(count, KWS_TILE_ROWS)
+#define KWS_COLUMNS(count) KWS_ROUND_UP(count, KWS_TILE_COLUMNS)
+
+typedef struct {
+    float real, imaginary;
+} kws_complex;
+
+/* The probability of a search state, and a copy that fades at each step and so tells its age. */
+typedef struct {
+    float plain, faded;
+} kws_path;
+
+/* Times are in steps and relative to the last one, so that there is no counter to wrap. */
+typedef struct {
+    float score, merit, start;
+    int32_t peak, end, due;
+    uint8_t status;
+    bool settled;
+} kws_match;
+
+typedef struct {
+    kws_match matches[KWS_SEARCHED];
+    float spoken_until;
+} kws_firing;
+
+typedef struct {
+    float x[KWS_ROWS(KWS_WIDTH)];
+    float events[KWS_ROWS(KWS_EVENTS)];
+    int16_t input[KWS_COLUMNS(KWS_FEATURES > KWS_WIDTH ? KWS_FEATURES : KWS_WIDTH)];
+    int16_t recurrent[KWS_COLUMNS(KWS_WIDTH)];
+} kws_activations;
+
+typedef struct {
+    struct {
+        uint32_t position;
+        int32_t heard;   /* samples since the reset, up to a limit */
+        int32_t padding; /* silence that kws_flush has added */
+        int fresh;       /* samples since the last frame */
+        int frames;      /* frames since the last step */
+        int16_t window[KWS_WINDOW_SAMPLES];
+        float features[KWS_FEATURES];
+        float level;
+        float hidden[KWS_LAYERS][KWS_ROWS(KWS_WIDTH)];
+        kws_path paths[KWS_STATES];
+        kws_path scores[KWS_SEARCHED];
+        kws_firing firing;
+    } stream;
+    union {
+        kws_complex spectrum[KWS_WINDOW_SAMPLES / 2 + 1];
+        kws_activations network;
+    } scratch;
+    bool enabled[KWS_SEARCHED];
+} kws_state;
+
+#endif

@@ -1,0 +1,32 @@
+"""A spotter -> one ONNX file with its phrases built in: samples and state in, scores out."""
+
+import json
+from dataclasses import asdict
+
+import onnx
+
+from kws.spotter import Spotter
+from kws.stream import initial_state
+from kws_export.firing_rule import FiringRule
+
+METADATA_KEY = "kws_frozen"
+
+
+def freeze(spotter: Spotter) -> bytes:
+    """The search tables become constants, and the firing rule goes into the metadata."""
+    model, tables = onnx.load_from_string(spotter.model.content), spotter.phrases.tables
+    graph = model.graph
+    graph.initializer.extend(onnx.numpy_helper.from_array(a, name) for name, a in tables.items())
+    for table in [value for value in graph.input if value.name in tables]:
+        graph.input.remove(table)
+    state = {name: array.shape for name, array in initial_state(spotter.model, tables).items()}
+    shapes = state | {"scores": tables["scale"].shape}
+    for value in [*graph.input, *graph.output]:
+        for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
+            if dimension.dim_param:
+                dimension.dim_value = shapes[value.name.removeprefix("next_")][axis]
+    fields = {"state": state, **asdict(FiringRule.of(spotter))}
+    model.metadata_props.add(key=METADATA_KEY, value=json.dumps(fields, separators=(",", ":")))
+    onnx.checker.check_model(model)
+    content: bytes = model.SerializeToString()
+    return content

@@ -1,0 +1,90 @@
+"""Turn a checkpoint into ONNX, or a model into C.
+
+Examples:
+  kws export onnx runs/mine/best.safetensors -o mine.onnx
+  kws export onnx -k "hey computer" -o hey-computer.onnx
+  kws export c --model tiny -k "hey computer" -k "lights on" -o lib/kws
+"""
+
+import argparse
+import logging
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from kws.cli import options
+from kws.errors import KwsError
+from kws.files import write_whole
+from kws.model import DEFAULT, locate
+
+log = logging.getLogger(__name__)
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    formats = parser.add_subparsers(title="formats", metavar="FORMAT", required=True)
+    summary = "a model file from a checkpoint; with -k, one that has its phrases built in"
+    onnx = formats.add_parser("onnx", help=summary, description=f"Write {summary}.")
+    onnx.add_argument(
+        "checkpoint",
+        nargs="?",
+        metavar="CHECKPOINT",
+        help="a shipped model's name, or a .safetensors file (default: that of --model)",
+    )
+    onnx.add_argument("-o", "--output", required=True, type=Path, metavar="FILE", help="the file")
+    onnx.add_argument("--float", action="store_true", help="keep float weights instead of int8")
+    onnx.set_defaults(export=_export_onnx)
+    summary = "a C99 library that listens for the phrases"
+    c = formats.add_parser("c", help=summary, description=f"Write {summary}.")
+    c.add_argument("-o", "--output", required=True, type=Path, metavar="DIR", help="its folder")
+    c.set_defaults(export=_export_c)
+    for command in (onnx, c):
+        options.add_keywords(command)
+        options.add_ignore(command)
+        options.add_model(command)
+        options.add_false_alarms(command)
+        command.set_defaults(channel=None)
+
+
+def run(args: argparse.Namespace) -> int:
+    args.export(args)
+    return 0
+
+
+def _export_c(args: argparse.Namespace) -> None:
+    from kws_export.c_library import export_c
+
+    export_c(options.spotter_factory(args)(options.keywords(args)), args.output)
+    log.info("wrote %s; start from kws.h and example.c", args.output)
+
+
+def _export_onnx(args: argparse.Namespace) -> None:
+    if args.checkpoint and args.model != DEFAULT:
+        raise KwsError("both a checkpoint and --model are given; choose one")
+    if args.phrases or args.keyword_files or args.ignore:
+        write_whole(args.output, _frozen(args))
+    else:
+        _export_checkpoint(args, args.output)
+    log.info("wrote %s (%d kB)", args.output, round(args.output.stat().st_size / 1000))
+
+
+def _frozen(args: argparse.Namespace) -> bytes:
+    from kws_export.frozen_model import freeze
+
+    keywords, model = options.keywords(args), args.model
+    with TemporaryDirectory() as folder:
+        if args.checkpoint or args.float:
+            model = Path(folder, args.output.name)
+            _export_checkpoint(args, model)
+        content: bytes = freeze(options.spotter_factory(args)(keywords, model=model))
+    return content
+
+
+def _export_checkpoint(args: argparse.Namespace, path: Path) -> None:
+    source = locate(args.checkpoint or args.model, ".safetensors")
+    if source.suffix == ".onnx":
+        raise KwsError(f"{source}: is already exported; to build phrases in, give --model and -k")
+
+    from kws.training.checkpoint import Checkpoint
+    from kws_export.onnx_model import export_model
+
+    report = export_model(Checkpoint.load(source), path, int8=not args.float)
+    log.info("%.2g%% of the probability lies elsewhere than in the checkpoint", 100 * report.error)

@@ -1,0 +1,61 @@
+"""What the tests of exported spotters share."""
+
+from dataclasses import astuple
+
+import numpy as np
+import pytest
+import torch
+from running import CLIP
+
+from kws import Spotter
+from kws.audio_file import read_mono
+from kws.front_end import FrontEnd
+from kws.model import Model
+from kws.training.checkpoint import Checkpoint
+from kws.training.network import Network
+from kws.training.recipe import Architecture
+from kws_export.onnx_model import build_model
+from kws_firmware_sim.simulator import to_pcm
+
+SPEECH = to_pcm(read_mono(CLIP, 16_000))
+SAID = ["hey computer", "lights on"]
+# So lax that any usable model hears the example.
+LAX = 1000
+STRICT_C = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-Werror"]
+SANITIZERS = ["-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
+
+
+def lax_spotter(keywords=SAID, **options):
+    return Spotter(keywords, false_alarms_per_hour=LAX, **options)
+
+
+def heard(spotter, samples=SPEECH):
+    return spotter.process(samples) + spotter.flush()
+
+
+def untrained_model(front_end=None, *, int8=True, **architecture):
+    torch.manual_seed(0)
+    units = Model.load().description.units
+    network = Network(front_end or FrontEnd(), Architecture(**architecture), units)
+    return Model(build_model(Checkpoint(network), int8=int8), "untrained")
+
+
+def assert_same_detections(found, expected):
+    """Rounding may move a peak by a step, and with it all that follows from the peak."""
+    assert expected
+    assert [d.keyword for d in found] == [d.keyword for d in expected]
+    for ours, theirs in zip(found, expected, strict=True):
+        assert astuple(ours)[1:] == pytest.approx(astuple(theirs)[1:], abs=0.125)
+
+
+def assert_close_scores(scores, spotter, samples=SPEECH):
+    """Near its floor, a probability depends on how the tables are padded."""
+    expected = spotter.scores(samples)
+    spotter.reset()
+    scale, offset = (
+        row[: len(spotter.keywords)] for row in (spotter.phrases.scale, spotter.phrases.offset)
+    )
+    above_floor = (expected - offset) / scale > -45
+    errors = (np.abs(scores - expected) / scale)[above_floor]
+    assert len(errors) > 20
+    assert errors.mean() < 0.1 and errors.max() < 1

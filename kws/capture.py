@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any
@@ -11,6 +12,9 @@ from kws.pcm import PcmDecoder
 
 # Sound servers and ALSA plugins offer this many channels or more, whatever the hardware has.
 VIRTUAL_CHANNELS = 32
+
+# PortAudio would go on calling the callback of a stream that had been garbage collected.
+_running: set[Any] = set()
 
 
 @dataclass(frozen=True)
@@ -64,8 +68,12 @@ def find_device(wanted: int | str | None) -> Device:
 def rescan_devices() -> None:
     """PortAudio lists devices only as it starts. Restarting it ends every stream that it has."""
     portaudio = _sounddevice()
-    portaudio._terminate()
-    portaudio._initialize()
+    with suppress(portaudio.PortAudioError):  # The last start may have failed.
+        portaudio._terminate()
+    try:
+        portaudio._initialize()
+    except portaudio.PortAudioError as error:
+        raise _cannot_start(error) from None
 
 
 class Capture:
@@ -111,8 +119,10 @@ class Capture:
 
     def close(self) -> None:
         self._stream.close(ignore_errors=True)
+        _running.discard(self._stream)
 
     def _start(self) -> None:
+        _running.add(self._stream)
         try:
             self._stream.start()
         except BaseException:
@@ -140,5 +150,9 @@ def _sounddevice() -> Any:
             "`sudo apt install libportaudio2`"
         ) from None
     except Exception as error:  # Its own error class is lost with the failed import.
-        raise KwsError(f"cannot start PortAudio ({error}); is the sound server running?") from None
+        raise _cannot_start(error) from None
     return sounddevice
+
+
+def _cannot_start(error: Exception) -> KwsError:
+    return KwsError(f"cannot start PortAudio ({error}); is the sound server running?")

@@ -3,13 +3,13 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import count
 from math import ceil, inf
 from queue import Empty, SimpleQueue
-from threading import Lock
+from threading import Lock, Thread
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,7 @@ HISTORY_S = 15.0
 # An idle sound server can take two seconds over its first block.
 STALL_S = 3.0
 RETRY_S = 1.0
+CLOSE_S = 2.0
 SILENCE_S = 3.0
 
 log = logging.getLogger(__name__)
@@ -149,6 +150,9 @@ class Microphone:
         """Release the device, and end the iterators."""
         self._closed = True
         self._queue.put(b"")
+        _in_background(self._release).join(CLOSE_S)
+
+    def _release(self) -> None:
         with self._guard:
             self._capture.close()
 
@@ -202,8 +206,12 @@ class Microphone:
 
     def _reopen(self) -> None:
         log.warning('"%s" has stopped sending audio; waiting for it', self.device.name)
-        with self._guard:
-            self._capture.close()
+        reopening = _in_background(self._keep_opening)
+        while reopening.is_alive() and not self._closed:
+            reopening.join(RETRY_S)
+
+    def _keep_opening(self) -> None:
+        self._release()
         self._discard()
         for attempt in count():
             with self._guard, suppress(KwsError):
@@ -231,3 +239,10 @@ class Microphone:
                 )
                 # Once for each opening: a noise gate would set this off at every pause.
                 self._silent_samples = inf
+
+
+def _in_background(work: Callable[[], None]) -> Thread:
+    """PortAudio waits on a frozen sound server without limit, and no signal interrupts it."""
+    thread = Thread(target=work, name="kws microphone", daemon=True)
+    thread.start()
+    return thread

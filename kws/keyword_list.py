@@ -9,7 +9,7 @@ from kws.errors import KwsError
 from kws.keyword import LARGEST_FILE_BYTES, Keyword
 from kws.spotter import MOST_KEYWORDS
 
-_HEADING = re.compile(r"(phrase|key[ _]?word|wake[ _]?word)s?", re.IGNORECASE)
+_HEADING = re.compile(r"(phrase|key[ _]?word|wake[ _]?word)s?(,.*)?", re.IGNORECASE)
 # "#1" is a phrase, and "sep=;" is a hint to Excel.
 _COMMENT = re.compile(r'"?#(?!\d)|sep=.$')
 _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
@@ -64,6 +64,8 @@ def _cells(line: str) -> list[str]:
     if _COMMENT.match(line):
         return []
     unquoted = _QUOTED.sub("", line)
+    if unquoted.startswith('"'):
+        raise KwsError("the quotation mark is not closed; keep each phrase on one line")
     delimiter = next((mark for mark in "\t;" if mark in unquoted), ",")
     # A spreadsheet puts no space after a comma, so "Hey, computer" is one phrase.
     if delimiter == "," and '"' not in line and re.search(r", +[^\W\d]", line):

@@ -113,10 +113,6 @@ def spotter_factory(args: argparse.Namespace) -> partial[Spotter]:
     )
 
 
-def spotter(args: argparse.Namespace, sample_rate: int = 16_000) -> Spotter:
-    return spotter_factory(args)(keywords(args), sample_rate=sample_rate)
-
-
 def print_detection(detection: Detection, as_json: bool, file: str | None = None) -> None:
     """One line on stdout, flushed, since a program may be waiting for it."""
     if as_json:

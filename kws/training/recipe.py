@@ -3,7 +3,7 @@
 import tomllib
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import (
     ConfigDict,
@@ -63,7 +63,7 @@ class Data:
 class Schedule:
     """The rate warms up, holds, and falls linearly to zero over the last `decay_share`."""
 
-    updates: PositiveInt = 23_000
+    updates: PositiveInt = 20_000
     streams: PositiveInt = 48
     steps: Annotated[int, Field(ge=20)] = 80
     learning_rate: float = 0.012
@@ -108,7 +108,7 @@ class Recipe:
     @staticmethod
     def load(path: Path) -> "Recipe":
         try:
-            recipe = TypeAdapter(Recipe).validate_python(tomllib.loads(path.read_text("utf-8-sig")))
+            recipe = TypeAdapter(Recipe).validate_python(_settings(path))
         except ValidationError as error:
             first = error.errors()[0]
             raise KwsError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
@@ -116,3 +116,14 @@ class Recipe:
             raise KwsError(f"{path}: not a TOML recipe: {error}") from None
         labels = recipe.data.labels and str((path.parent / recipe.data.labels).resolve())
         return replace(recipe, data=replace(recipe.data, labels=labels))
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    """`extends` names a recipe beside this one, whose settings hold unless they are given here."""
+    own = tomllib.loads(path.read_text("utf-8-sig"))
+    if "extends" not in own:
+        return own
+    settings = tomllib.loads(path.with_name(str(own.pop("extends"))).read_text("utf-8-sig"))
+    for key, value in own.items():
+        settings[key] = settings.get(key, {}) | value if isinstance(value, dict) else value
+    return settings

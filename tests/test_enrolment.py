@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+import soundfile
+from running import clearest, heard, json_lines, kws
+
+from kws import Keyword, KwsError, enroll
+
+
+def share_heard(keywords, paths, **settings):
+    counts = [len(heard(soundfile.read(path)[0], keywords, **settings)) for path in paths]
+    assert max(counts) <= 1
+    return np.mean(counts)
+
+
+def test_a_keyword_without_text_is_heard_from_other_people_and_by_another_model(recordings):
+    keyword = enroll("名前", recordings["jarvis"][:5])
+    assert share_heard([keyword], recordings["jarvis"][5:45]) > 0.6
+    assert share_heard([keyword], recordings["jarvis"][5:45], model="tiny") > 0.4
+    assert share_heard([keyword], recordings["alexa"][:40]) == 0
+
+
+def test_recordings_correct_a_misleading_spelling(recordings):
+    arrays = [soundfile.read(path, dtype="int16")[0] for path in recordings["jarvis"][:5]]
+    keyword = enroll("j", arrays, text="harveys")
+    assert keyword.spoken[0] == "harveys"
+    others = recordings["jarvis"][5:45]
+    assert share_heard([keyword], others) > share_heard(["harveys"], others)
+
+
+def test_two_people_s_files_for_one_keyword_fire_once(recordings, tmp_path):
+    clear = clearest(recordings["computer"], "computer", 7)
+    for name, files in {"ann": clear[1:4], "bo": clear[4:]}.items():
+        assert kws("enroll", "ship", *files, "-o", tmp_path / f"{name}.json").returncode == 0
+        assert (tmp_path / f"{name}.json").stat().st_size < 500
+    both = ["--keywords", tmp_path / "ann.json", "--keywords", tmp_path / "bo.json"]
+    assert [d["keyword"] for d in json_lines(kws("detect", clear[0], *both, "--json").stdout)] == [
+        "ship"
+    ]
+
+
+def test_bad_recordings_are_named(recordings, caplog):
+    good = clearest(recordings["jarvis"], "jarvis", 4)
+    with pytest.raises(KwsError, match="recording 2: is silent"):
+        enroll("j", [good[0], np.zeros(16_000), good[1]])
+    samples = soundfile.read(good[0])[0]
+    enroll("j", [*good, recordings["computer"][0], (30 * samples / samples.max()).clip(-1, 1)])
+    assert f"{recordings['computer'][0]}: does not sound like the others" in caplog.text
+    assert "recording 6: is clipped" in caplog.text
+
+
+def test_a_saved_keyword_loads_whole(tmp_path):
+    keyword = Keyword('¡"ey"!', 2.0, ("hey", "/EY/"))
+    keyword.save(tmp_path / "k.json")
+    assert Keyword.load(tmp_path / "k.json") == keyword

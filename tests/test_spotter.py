@@ -1,0 +1,182 @@
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+
+import numpy as np
+import psutil
+import pytest
+import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
+from running import PHRASE, clearest, heard, speech
+
+from kws import Keyword, KwsError, Spotter
+from kws.speech_span import speech_span
+
+RATE = 16_000
+PHRASES = [PHRASE, "lights on"]
+
+
+def names(detections):
+    return [d["keyword"] for d in detections]
+
+
+def read(path):
+    return soundfile.read(path, dtype="float32")[0]
+
+
+def test_each_phrase_fires_once_where_it_was_said():
+    first, second = heard(speech(), PHRASES)
+    start, end = speech_span(speech().astype(np.float32)[: 2 * RATE], RATE, gap_s=0.2)
+    assert (first["keyword"], second["keyword"]) == tuple(PHRASES)
+    assert first["start"] == pytest.approx(start / RATE, abs=0.15)
+    assert first["end"] == pytest.approx(end / RATE, abs=0.15)
+    assert first["end"] <= first["time"] < second["start"]
+    assert 0.5 < first["score"] < 1
+
+
+@pytest.mark.parametrize(
+    ("phrases", "said"),
+    [
+        (["lights off", "lights on"], ["lights on"]),
+        (["computer", "hey computer"], ["hey computer"]),
+        (["okay my computer", "computer"], ["computer"]),
+        (["turn the lights", "turn the lights on"], ["turn the lights on"]),
+        (["turn the lights", "turn the lights purple"], ["turn the lights"]),
+        (["the lights", "turn the lights on"], ["turn the lights on"]),
+    ],
+)
+def test_of_overlapping_phrases_the_one_said_wins(phrases, said):
+    assert names(heard(speech(), phrases, false_alarms_per_hour=5)) == said
+
+
+def test_an_ignored_phrase_silences_the_keyword_within_it():
+    assert names(heard(speech(), ["computer"])) == ["computer"]
+    assert heard(speech(), ["computer"], ignore=["hey computer"]) == []
+
+
+def test_each_keyword_has_its_own_sensitivity():
+    assert heard(speech(), ["hey commuters", "nights on"], false_alarms_per_hour=1e-4) == []
+    keywords = ["hey commuters", Keyword("nights on", false_alarms_per_hour=1000)]
+    assert set(names(heard(speech(), keywords, false_alarms_per_hour=1e-4))) == {"nights on"}
+
+
+def test_a_keyword_switched_on_in_mid_phrase_is_heard_in_full():
+    expected = heard(speech(), PHRASES)[1]
+    middle = round((expected["start"] + expected["end"]) / 2 * RATE)
+    spotter = Spotter(PHRASES)
+    spotter.disable()
+    assert spotter.process(speech()[:middle]) == []
+    spotter.enable("lights on")
+    assert [vars(d) for d in spotter.process(speech()[middle:])] == [expected]
+    with pytest.raises(KwsError, match="not one of"):
+        spotter.enable("lights off")
+
+
+@given(st.sampled_from([8_000, 16_000, 44_100]), st.lists(st.integers(0, 60_000), max_size=30))
+def test_block_size_never_changes_a_result(rate, cuts):
+    audio = speech(rate)
+    blocks = [audio[a:b] for a, b in pairwise([0, *sorted(cuts), len(audio)])]
+    whole, cut = (Spotter(PHRASES, sample_rate=rate) for _ in "ab")
+    assert np.array_equal(whole.scores(audio), np.concatenate([cut.scores(b) for b in blocks]))
+    cut.reset()
+    found = [vars(d) for block in blocks for d in cut.process(block)] + [*map(vars, cut.flush())]
+    assert found == heard(audio, PHRASES, sample_rate=rate) != []
+
+
+def test_flush_finishes_a_phrase_that_runs_to_the_end_and_starts_afresh():
+    whole = heard(speech())[0]
+    audio = speech()[: round(whole["end"] * RATE)]
+    spotter = Spotter(PHRASE)
+    assert spotter.process(audio) == []
+    (found,) = spotter.flush()
+    assert found.end <= found.time <= len(audio) / RATE
+    assert [vars(d) for d in spotter.process(speech())] == [whole]
+
+
+def test_spotters_share_a_model_and_run_in_their_own_threads():
+    assert Spotter("one").model is Spotter("two").model
+    clips = [np.tile(np.roll(speech(), 100 * i), 5) for i in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(heard, clips)) == [heard(clip) for clip in clips]
+
+
+def test_most_real_recordings_are_heard_once_and_soon(recordings):
+    delays, counts = [], []
+    for phrase, paths in recordings.items():
+        for samples in map(read, paths[:40]):
+            found = Spotter(phrase).process(np.pad(samples, (0, RATE)))
+            counts.append(len(found))
+            delays += [d.time * RATE - speech_span(samples, RATE)[1] for d in found]
+    assert max(counts) == 1
+    assert np.mean(counts) > 0.75
+    assert np.median(delays) < 0.2 * RATE
+    assert np.quantile(delays, 0.95) < 0.35 * RATE
+
+
+@pytest.mark.parametrize("before", ["speech", "digital silence"])
+def test_a_keyword_is_heard_as_well_after_an_hour(before, shared, recordings):
+    clips = [read(path) for path in clearest(recordings["jarvis"], "jarvis", 12)]
+    words = np.concatenate(clips)
+    talk = np.concatenate([read(p) for p in sorted((shared / "audio" / "speech").glob("*.ogg"))])
+    ten_minutes = np.resize(talk, 600 * RATE) * (before == "speech")
+    fresh, old = Spotter("jarvis"), Spotter("jarvis")
+    for _ in range(6):
+        old.process(ten_minutes)
+    first, later = fresh.process(words), old.process(words)
+    assert len(later) == len(first) >= 10
+    assert [d.score for d in later] == pytest.approx([d.score for d in first], abs=0.1)
+    assert [d.end - 3600 for d in later] == pytest.approx([d.end for d in first], abs=0.13)
+
+
+def test_memory_per_step_is_constant():
+    spotter, process = Spotter(PHRASES), psutil.Process()
+    blocks = np.array_split(speech(), 50)
+
+    def listen(times):
+        return sum(len(spotter.process(block)) for _ in range(times) for block in blocks)
+
+    listen(20)
+    resident = process.memory_info().rss
+    assert listen(300) >= 500
+    assert process.memory_info().rss - resident < 500_000
+    tracemalloc.start()
+    listen(50)
+    kept, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 20_000
+    assert peak < 100_000
+
+
+def test_times_stay_exact_after_a_month():
+    spotter, month_s = Spotter(PHRASE), 30 * 86_400
+    spotter._stream.steps = month_s * RATE // spotter.step_samples
+    (late,), (early,) = spotter.process(speech()), heard(speech())
+    for name in ("start", "end", "time"):
+        assert getattr(late, name) - month_s == pytest.approx(early[name], abs=1e-6)
+
+
+@pytest.mark.parametrize("phrase", ["a", "oh", "/SH/", "supercalifragilistic " * 2])
+def test_every_keyword_can_reach_its_threshold(phrase):
+    spotter = Spotter(phrase, false_alarms_per_hour=1e-4)
+    certain = spotter.phrases.offset[0]
+    assert spotter.thresholds[0] < certain
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"keywords": []}, "no keywords"),
+        ({"keywords": ["a"] * 1001}, "limit is 1000"),
+        ({"keywords": "strengths " * 12}, "phones long"),
+        ({"keywords": [7]}, "must be text"),
+        ({"keywords": "a", "false_alarms_per_hour": 0}, "give a rate"),
+        ({"keywords": "a", "false_alarms_per_hour": float("nan")}, "give a rate"),
+        ({"keywords": "a", "sample_rate": 16}, "in Hz"),
+        ({"keywords": "a", "model": "huge"}, "shipped models are: default"),
+        ({"keywords": "a", "ignore": "A"}, "both a keyword and ignored"),
+    ],
+)
+def test_bad_settings_are_named(settings, cause):
+    with pytest.raises(KwsError, match=cause):
+        Spotter(**settings)

@@ -1,4 +1,4 @@
-"""Audio as it comes from real recorders, through `kws detect` and `read_mono`."""
+"""Audio as it comes from real recorders, through `kws detect`, `read_mono` and `Spotter`."""
 
 import io
 
@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from running import PHRASE, clearest, heard, json_lines, kws, speech
 
-from kws import KwsError
+from kws import KwsError, Spotter
 from kws.audio_file import read_mono
 from kws.cli import main
 from kws.pcm import PcmDecoder
@@ -166,3 +166,21 @@ def test_pcm_cut_anywhere_decodes_as_libsndfile_does(data, width, channels, size
     assert np.array_equal(
         ours, soundfile.read(io.BytesIO(data), -1, 0, None, "float32", True, **raw)[0]
     )
+
+
+def test_bytes_from_pyaudio_may_be_cut_in_mid_sample():
+    data, spotter = speech().tobytes(), Spotter(PHRASE)
+    found = [d for n in range(0, len(data), 1023) for d in spotter.process(data[n : n + 1023])]
+    assert [vars(detection) for detection in found] == heard(speech()) != []
+
+
+@pytest.mark.parametrize(
+    ("block", "cause"),
+    [(np.full(1000, np.nan), "NaN"), (np.zeros((2, 1000)), "channels come first")],
+)
+def test_a_bad_block_in_mid_phrase_leaves_no_trace(block, cause):
+    spotter = Spotter(PHRASE)
+    spotter.process(speech()[:10_000])
+    with pytest.raises(KwsError, match=cause):
+        spotter.process(block)
+    assert [vars(d) for d in spotter.process(speech()[10_000:])] == heard(speech()) != []

@@ -116,7 +116,8 @@ async def test_info_has_a_model_for_each_phrase(server):
 @pytest.mark.parametrize("name", [PHRASE, "Hey_Computer", "hey_computer_v0.1"])
 @in_loop
 async def test_home_assistant_gets_its_own_name_and_timestamp_without_a_stop(server, name):
-    audio = speech()[np.argmax(np.abs(speech()) > 500) :]
+    # The soft "h" takes the 50 ms before the first loud sample.
+    audio = speech()[max(0, np.argmax(np.abs(speech()) > 500) - 800) :]
     (reply,) = await ask(server, Detect([name]), START, *chunks(audio, first_ms=5_000))
     assert (reply.type, reply.data["name"]) == ("detection", name)
     assert reply.data["timestamp"] == pytest.approx(5_000 + 1000 * heard(audio)[0]["time"], abs=10)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from tables import print_heading, print_row
+
 from kws import Spotter
 from kws.audio_file import read_mono
 from kws.cli.options import count
@@ -14,16 +16,6 @@ from kws_firmware_sim.simulator import Simulator, to_pcm
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "hey-computer.wav"
 COMMANDS = ["lights on", "lights off", "volume up", "volume down", "next song", "stop the music"]
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def print_heading(*titles: str) -> None:
-    print()
-    print_row(*titles)
-    print("|---" * len(titles) + "|")
 
 
 def print_costs(models: Sequence[str], folder: Path) -> None:

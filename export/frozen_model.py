@@ -19,6 +19,7 @@ def freeze(spotter: Spotter) -> bytes:
     graph.initializer.extend(onnx.numpy_helper.from_array(a, name) for name, a in tables.items())
     for table in [value for value in graph.input if value.name in tables]:
         graph.input.remove(table)
+    graph.output.remove(next(value for value in graph.output if value.name == "events"))
     state = {name: array.shape for name, array in initial_state(spotter.model, tables).items()}
     shapes = state | {"scores": tables["scale"].shape}
     for value in [*graph.input, *graph.output]:

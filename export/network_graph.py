@@ -34,5 +34,11 @@ def add_network(graph: Graph, network: Network, features: Value, int8: bool) -> 
         x += after[0]
         for name, value in zip(names, after, strict=True):
             graph.output(f"next_{name}", value, [1, cell.width])
-    # Each frame's scores matter only up to a factor, so one softmax can serve them all.
-    return linear("events", network.events, x).apply("Softmax")
+    # A frame's logits matter only up to a shift. Centred, they need less of int8's range, and
+    # one softmax can serve all the frames.
+    frames = (
+        torch.stack(p.chunk(network.architecture.outputs_per_step))
+        for p in network.events.parameters()
+    )
+    weight, bias = ((p - p.mean(dim=1, keepdim=True)).flatten(0, 1) for p in frames)
+    return graph.linear("events", x, weight.numpy(), bias.numpy(), int8).apply("Softmax")

@@ -14,8 +14,8 @@ def probe_audio(sample_rate: int) -> NDArray[np.float32]:
     random = np.random.default_rng(0)
     time = np.arange(10 * sample_rate) / sample_rate
     pitch, low, high, loudness = (
-        np.interp(time, np.linspace(0, 10, 80), random.uniform(*span, 80))
-        for span in ((90, 250), (300, 800), (900, 2500), (-0.3, 1))
+        np.interp(time, np.linspace(0, 10, 80), random.uniform(least, most, 80))
+        for least, most in ((90, 250), (300, 800), (900, 2500), (-0.3, 1))
     )
     phase = 2 * np.pi * np.cumsum(pitch) / sample_rate
     buzz = sum(

@@ -1,6 +1,6 @@
 """What a phrase's probability means in false alarms, predicted from its phones alone."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
@@ -34,7 +34,7 @@ class Calibration:
 
     def features(self, words: Sequence[Pronunciations], units: Sequence[str]) -> dict[str, float]:
         """Counts for the pronunciation that is easiest to hear by mistake."""
-        counts: dict[str, float] = Counter()
+        counts: dict[str, float] = defaultdict(float)
         for word in words:
             easiest = max((_word_features(phones, units) for phones in word), key=self.predict)
             for name, count in easiest.items():

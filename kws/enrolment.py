@@ -70,7 +70,7 @@ def enroll(
 
     scores = _scores(loaded, starts, clips)
     scores = scores[:, np.median(scores, axis=0).argmax()]
-    odd = (scores < min(np.median(scores) - ODD_ONE_OUT, -1)) & (len(clips) > 2)
+    odd = (scores < min(float(np.median(scores)) - ODD_ONE_OUT, -1)) & (len(clips) > 2)
     for label in np.array(names)[odd]:
         log.warning("%s: does not sound like the others, and was left out", label)
     clips = [clip for clip, left_out in zip(clips, odd, strict=True) if not left_out]
@@ -120,7 +120,7 @@ def _climb(model: Model, starts: Sequence[Phones], clips: Sequence[Floats]) -> P
     candidates = list(starts)
     for round_ in range(ROUNDS + 1):
         merits = _scores(model, candidates, clips).mean(axis=0)
-        best, merit = candidates[merits.argmax()], merits.max()
+        best, merit = candidates[int(merits.argmax())], merits.max()
         edits = [e for e in _edits(best, inventory) if _sayable(_edited(best, [e]))]
         if round_ == ROUNDS or not edits:
             break

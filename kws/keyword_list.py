@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from kws.errors import KwsError
@@ -36,15 +37,26 @@ def read_keywords(path: Path) -> list[Keyword]:
 
 
 def distinct(keywords: Iterable[Keyword]) -> list[Keyword]:
-    """Phrases that differ only in case or spacing are one: the first, or the one with settings."""
+    """Phrases that differ only in case or spacing are one: the first, or the one with settings.
+
+    A keyword that several people have enrolled can be said in any of their ways.
+    """
     kept: dict[str, Keyword] = {}
     for keyword in keywords:
         name = " ".join(keyword.phrase.casefold().split())
         earlier = kept.setdefault(name, keyword)
         settings = {(k.false_alarms_per_hour, k.spoken) for k in (earlier, keyword)} - {(None, ())}
-        if len(settings) > 1:
+        if (
+            earlier.spoken
+            and keyword.spoken
+            and earlier.false_alarms_per_hour == keyword.false_alarms_per_hour
+        ):
+            kept[name] = replace(
+                earlier, spoken=tuple(dict.fromkeys(earlier.spoken + keyword.spoken))
+            )
+        elif len(settings) > 1:
             raise KwsError(f'"{keyword.phrase}": is given twice with different settings; keep one')
-        if settings and (earlier.false_alarms_per_hour, earlier.spoken) not in settings:
+        elif settings and (earlier.false_alarms_per_hour, earlier.spoken) not in settings:
             kept[name] = keyword
     return list(kept.values())
 

@@ -24,10 +24,10 @@ class PhraseSet:
     def __init__(self, keywords: Sequence[Keyword], description: Description) -> None:
         self.keywords, self.description = keywords, description
         units, calibration = description.units, description.calibration
-        self.lattices, self.features, self._spellings = [], [], []
+        lattices, self.features, self._spellings = [], [], []
         for keyword in keywords:
             readings = [[word.pronunciations for word in words] for words in keyword.readings()]
-            self.lattices.append(Lattice.union([Lattice.of(words, units) for words in readings]))
+            lattices.append(Lattice.union([Lattice.of(words, units) for words in readings]))
             features = [calibration.features(words, units) for words in readings]
             self.features.append(max(features, key=calibration.predict))
             usual = (phone.rstrip("012") for word in readings[0] for phone in word[0])
@@ -36,7 +36,7 @@ class PhraseSet:
         affine = [calibration.scale_and_offset(features) for features in self.features]
         self.scale, self.offset = np.array(affine, np.float32).T
         step_s = description.front_end.step_s
-        self.tables = search_tables(self.lattices, len(units), description.outputs_per_step, step_s)
+        self.tables = search_tables(lattices, len(units), description.outputs_per_step, step_s)
         self.tables |= score_tables(self.scale, self.offset)
 
     def thresholds(self, false_alarms_per_hour: Sequence[float]) -> list[float]:

@@ -38,10 +38,8 @@ class Converter:
     def __call__(self, block: Block) -> NDArray[np.float32]:
         """A block that is refused leaves no trace."""
         samples = block if isinstance(block, np.ndarray) else self._array(block)
-        if samples.ndim != 1 or self._channel:
-            samples = self._mono(samples)
-        else:
-            samples = _floats(samples)
+        plain = samples.ndim == 1 and not self._channel
+        samples = _floats(samples) if plain else self._mono(samples)
         if self._resampler is not None:
             samples = self._resampler.resample_chunk(np.ascontiguousarray(samples))
         return samples
@@ -70,7 +68,7 @@ class Converter:
         if samples.ndim != 2 or not 0 < samples.shape[1] <= MOST_CHANNELS:
             raise KwsError(
                 f"audio of shape {samples.shape}: expected an array of (samples,) or (samples, "
-                f"channels), with at most {MOST_CHANNELS} channels; if channels come first, pass its .T"
+                f"channels), of up to {MOST_CHANNELS} channels; if channels come first, pass its .T"
             )
         channels = samples.shape[1]
         if self._channel is not None and self._channel >= channels:

@@ -82,14 +82,13 @@ class Spotter:
         return self._detect(self._convert(block))
 
     def scores(self, block: Block) -> NDArray[np.float32]:
-        """Instead of `process`: [steps, keywords]. False alarms pass s about 10^-s times an hour."""
+        """Instead of `process`: [steps, keywords]. False alarms pass s 10^-s times an hour."""
         stream = self._stream
         rows = bytearray()
         for _ in stream.feed(self._convert(block)):
             rows += self._scores
-        return np.frombuffer(rows, np.float32).reshape(-1, len(stream.scores))[
-            :, : len(self.keywords)
-        ]
+        trace: NDArray[np.float32] = np.frombuffer(rows, np.float32).reshape(-1, len(stream.scores))
+        return trace[:, : len(self.keywords)]
 
     @property
     def latest_scores(self) -> NDArray[np.float32]:

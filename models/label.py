@@ -66,7 +66,7 @@ def main(corpus: Path) -> None:
             for path, result in zip(paths, results, strict=True):
                 tokens = result.sequences_ids[0]
                 if len(tokens) < 5 * seconds - 2:  # Longer, and it was repeating itself.
-                    text = " ".join(processor.decode(tokens).split())
+                    text = " ".join(processor.tokenizer.decode(tokens).split())
                     print(path.relative_to(corpus).as_posix(), text, sep="\t", file=out)
 
 

@@ -21,7 +21,7 @@ def read(path, root):
     [
         'path,text\na.wav,"Hello, world"\nb.wav,lights on\n',
         "\ufeffPath;Text\r\n\r\na.wav;Hello, world\r\n;\r\nb.wav;lights on",
-        "Our recordings\n\nsentence\tnote\tFile Name\nHello, world\t\ta.wav\nlights on\tok\tb.wav\n",
+        "Ours\n\nsentence\tnote\tFile Name\nHello, world\t\ta.wav\nlights on\tok\tb.wav\n",
         'a.wav, "Hello, world"\nb.wav, lights on\n',
         "a.wav|Hello, world\nb.wav|lights on\n",
     ],

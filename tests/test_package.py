@@ -44,7 +44,8 @@ def test_a_wheel_detects_outside_the_checkout(tmp_path):
     }
     program = (
         f"import kws.cli, kws.model; print(kws.model.shipped_folder()); "
-        f"kws.cli.main(['detect', {str(CLIP)!r}, '-k', {PHRASE!r}]); kws.cli.main(['check', 'zorblatt'])"
+        f"kws.cli.main(['detect', {str(CLIP)!r}, '-k', {PHRASE!r}]); "
+        "kws.cli.main(['check', 'zorblatt'])"
     )
     output = subprocess.check_output([sys.executable, "-c", program], cwd=target, text=True)
     assert output.startswith(str(target))

@@ -32,7 +32,8 @@ COMMANDS = {
 EXTRA_OF_PACKAGE = {
     "matplotlib": "plot",
     "zeroconf": "zeroconf",
-    **dict.fromkeys(["onnx", "pydantic", "safetensors", "torch"], "export"),
+    "onnx": "firmware",
+    **dict.fromkeys(["pydantic", "safetensors", "torch"], "export"),
     **dict.fromkeys(["huggingface_hub", "numba", "scipy", "tensorboard"], "train"),
 }
 
@@ -65,7 +66,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         extra = EXTRA_OF_PACKAGE.get((error.name or "").partition(".")[0])
         if extra is None:
             raise
-        if extra == "export" and chosen in ("train", "tune"):
+        if extra in ("export", "firmware") and chosen in ("train", "tune"):
             extra = "train"
         log.error(
             "kws: this needs %s, from the %s extra: run `pip install '.[%s]'` in the kws checkout",

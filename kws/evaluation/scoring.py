@@ -21,7 +21,8 @@ def top_scores(spotter: Spotter, recording: Floats) -> Floats:
 def log_probabilities(spotter: Spotter, scores: Floats) -> Floats:
     """Scores [..., keywords] without their calibration."""
     keywords = len(spotter.keywords)
-    return (scores - spotter.phrases.offset[:keywords]) / spotter.phrases.scale[:keywords]
+    phrases = spotter.phrases
+    return np.asarray((scores - phrases.offset[:keywords]) / phrases.scale[:keywords])
 
 
 def new_background(spotter: Spotter) -> Background:

@@ -101,7 +101,7 @@ class Noises:
         return noise
 
     def talker(self, random: Generator, size: int) -> Floats:
-        return _stretch(random, self.speech[random.integers(len(self.speech))], size)
+        return _stretch(random, self.speech[int(random.integers(len(self.speech)))], size)
 
     def synthetic(self, random: Generator, size: int) -> Floats:
         bins = 8193

@@ -121,7 +121,7 @@ class FlatStart:
             batch = [clips[i] for i in random.integers(len(clips), size=12)]
             inputs = [self._inputs(samples) for samples, _ in batch]
             logits = self._logits(torch.cat(inputs))
-            scores = self._scores(logits.detach()).split([len(x) for x in inputs])
+            scores = torch.split(self._scores(logits.detach()), [len(x) for x in inputs])
             labels = []
             for x, score, (_, lattice) in zip(inputs, scores, batch, strict=True):
                 halves = _halved(lattice)

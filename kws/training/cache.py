@@ -48,4 +48,4 @@ def _decode(path: Path, sample_rate: int) -> NDArray[np.int16]:
         return np.zeros(0, np.int16)
     samples = soxr.resample(np.nan_to_num(channels.mean(axis=1)), rate, sample_rate)
     # The front end ignores gain, so quiet clips may as well use all sixteen bits.
-    return (samples * (32_000 / np.abs(samples).max(initial=1e-4))).astype(np.int16)
+    return np.asarray(samples * (32_000 / np.abs(samples).max(initial=1e-4)), np.int16)

@@ -1,16 +1,19 @@
 """The front end in torch, over whole sequences."""
 
+import numpy as np
 import torch
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from torch import Tensor
 
 from kws.front_end import FrontEnd
 
 
-def power_spectra(front_end: FrontEnd, samples: Tensor, hop_samples: int = 0) -> Tensor:
-    """[samples] -> [frames, bins]. Frame i ends i + 1 hops in; another hop changes the tempo."""
-    hop = hop_samples or front_end.hop_samples
-    padded = torch.nn.functional.pad(samples, (front_end.window_samples - hop, 0))
-    frames = padded.unfold(0, front_end.window_samples, hop) * torch.from_numpy(front_end.window())
+def power_spectra(front_end: FrontEnd, samples: Tensor, ends: NDArray[np.int_]) -> Tensor:
+    """[samples] -> [frames, bins], for the windows that end at the sample counts `ends`."""
+    padded = torch.nn.functional.pad(samples, (front_end.window_samples, 0))
+    frames = torch.from_numpy(sliding_window_view(padded.numpy(), front_end.window_samples)[ends])
+    frames *= torch.from_numpy(front_end.window())
     spectra: Tensor = torch.fft.rfft(frames)
     squares = torch.view_as_real(spectra).square_()
     return squares[..., 0] + squares[..., 1]
@@ -18,8 +21,9 @@ def power_spectra(front_end: FrontEnd, samples: Tensor, hop_samples: int = 0) ->
 
 def mel_power(front_end: FrontEnd, samples: Tensor) -> Tensor:
     """[samples] -> [steps, features], without the last step if it is incomplete."""
-    whole = samples[: len(samples) // front_end.step_samples * front_end.step_samples]
-    mel = power_spectra(front_end, whole) @ torch.from_numpy(front_end.filters())
+    frames = len(samples) // front_end.step_samples * front_end.frames_per_step
+    ends = np.arange(1, frames + 1) * front_end.hop_samples
+    mel = power_spectra(front_end, samples, ends) @ torch.from_numpy(front_end.filters())
     return mel.view(-1, front_end.features)
 
 

@@ -41,7 +41,8 @@ class Listener:
         """With the network's delay taken out."""
         network = self.network
         padded = np.pad(
-            samples / np.float32(32768), (0, network.delay_samples + network.front_end.step_samples)
+            np.asarray(samples / 32768, np.float32),
+            (0, network.delay_samples + network.front_end.step_samples),
         )
         first = round(network.delay_samples / network.frame_samples)
         return event_logits(network, padded)[first : first + len(samples) // network.frame_samples]

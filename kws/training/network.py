@@ -65,7 +65,7 @@ class Network(nn.Module):
         norm = self.norm
         x = nn.functional.layer_norm(x, x.shape[-1:], norm.weight.to(x), norm.bias.to(x)).relu()
         states = []
-        for cell, hidden in zip(self.cells, state.to(x).split(self.cell.STATES), strict=True):
+        for cell, hidden in zip(self.cells, state.to(x).chunk(len(self.cells)), strict=True):
             output, hidden = cell(x, hidden)
             x = x + nn.functional.dropout(output, self.architecture.dropout, self.training)
             states.append(hidden)

@@ -27,7 +27,7 @@ class Scene:
 
     mel: Tensor
     segments: NDArray[np.int32]
-    lessons: list[tuple[int, int, float]]
+    lessons: list[tuple[float, float, float]]
 
 
 class Scenes:
@@ -39,36 +39,34 @@ class Scenes:
         self._edges = np.cumsum([u.weight * u.speech_samples for u in utterances])
 
     def draw(self, random: Generator) -> Utterance:
-        return self.utterances[np.searchsorted(self._edges, random.random() * self._edges[-1])]
+        return self.utterances[int(self._edges.searchsorted(random.random() * self._edges[-1]))]
 
     def render(self, random: Generator, steps: int, *, spoken: bool = True) -> Scene:
         front_end = self.front_end
-        # A shorter hop slows the speech down. People say wake words more slowly than they read.
-        hop = round(front_end.hop_samples * random.triangular(0.65, 1.0, 1.15))
-        size = steps * front_end.frames_per_step * hop
-        samples = np.zeros(size, np.float32)
-        segments, lessons = self._speak(random, samples if spoken else samples[:0])
-        lessons = [
-            (a * front_end.hop_samples // hop, b * front_end.hop_samples // hop, share)
-            for a, b, share in lessons
-        ]
-        segments[:, 2] = segments[:, 2] * front_end.hop_samples // hop
-        samples = self._surround(random, samples, spoken)
+        frames = steps * front_end.frames_per_step
+        tempo, alone = random.triangular(0.75, 1.0, 1.15), random.random() < 0.45
+        samples = np.zeros(int(frames * front_end.hop_samples * tempo) + 1, np.float32)
+        segments, lessons = self._speak(random, samples if spoken else samples[:0], alone)
+        care = random.random() if random.random() < (0.8 if alone else 0.15) else 0
+        said, heard = _timing(random, segments, len(samples), tempo, care)
+        segments[:, 2] = np.interp(segments[:, 2], said, heard)
+        lessons = [(np.interp(a, said, heard), np.interp(b, said, heard), c) for a, b, c in lessons]
+        ends = np.interp(np.arange(1, frames + 1) * front_end.hop_samples, heard, said).astype(int)
+        samples = self._surround(random, samples[: ends[-1]], spoken)
         warp = round(random.triangular(0.85, 1.0, 1.18), 2)
-        mel = power_spectra(front_end, torch.from_numpy(samples), hop)
+        mel = power_spectra(front_end, torch.from_numpy(samples), ends)
         mel = mel @ torch.from_numpy(front_end.filters(warp))
         self._colour(random, mel.numpy())
         return Scene(mel.view(steps, -1), segments.astype(np.int32), lessons)
 
     def _speak(
-        self, random: Generator, out: Floats
-    ) -> tuple[NDArray[np.int64], list[tuple[int, int, float]]]:
+        self, random: Generator, out: Floats, alone: bool
+    ) -> tuple[NDArray[np.int64], list[tuple[float, float, float]]]:
         """Fill `out` with sentences and words cut out of them; return its segments and lessons."""
         rate = self.front_end.sample_rate
         rows = [np.array([[SILENCE, ENTER, 0]])]
-        lessons = []
+        lessons: list[tuple[float, float, float]] = []
         cursor = int(random.exponential(0.3 * rate))
-        alone = random.random() < 0.35
         while cursor < len(out) - rate // 5:
             utterance = self.draw(random)
             samples, segments = utterance.cut(*self._pick_words(random, utterance, alone))
@@ -136,3 +134,22 @@ class Scenes:
             low = random.integers(bands - 3)
             masked = mel[:, low : low + random.integers(1, bands // 8 + 1)]
             masked[:] = np.median(masked[::8])
+
+
+def _timing(
+    random: Generator, segments: NDArray[np.int64], size: int, tempo: float, care: float
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Matching points in the recorded time and in the scene's, in samples.
+
+    People say a wake word more slowly than they read, by holding the middles of its phones, and
+    the last ones most of all. `care` (0 to 1) is how much they do so here.
+    """
+    lengths = np.diff(segments[:, 2], append=size)
+    pause = np.r_[segments[:, 0] == SILENCE, False, False]
+    held = (0.4 + 0.9 * pause[1:-1] + 0.4 * pause[2:]) * ~pause[:-2]
+    extra = np.minimum(lengths, 1600) * np.minimum(
+        care * held * random.exponential(size=len(held)), 2
+    )
+    said = lengths[:, None] * [0.25, 0.5, 0.25]
+    heard = said / tempo + extra[:, None] * [0, 1, 0]
+    return np.r_[0, said.cumsum()], np.r_[0, heard.cumsum()]

@@ -19,12 +19,13 @@ LEAST_PHONE_S = 0.065
 
 @dataclass(frozen=True)
 class Reading:
-    """A phrase cut out, and the same with the two words either side of it left in."""
+    """A phrase cut out; with the two words either side left in; and each of its words alone."""
 
     phrase: str
     source: str
     alone: Samples
     in_sentence: Samples
+    each_word: list[Samples]
 
 
 class Trials:
@@ -49,7 +50,8 @@ class Trials:
             paused = (segments[1:, 1] == BEGIN_WORD) & (np.diff(segments[:, 2]) > self._rate // 3)
             if spoken in phones and slow and all(words) and not paused[1:].any():
                 wider, _ = utterance.cut(max(first - 2, 0), min(last + 2, len(utterance.words)))
-                found[words] = Reading(" ".join(words), utterance.source, samples, wider)
+                each = [utterance.cut(i, i + 1)[0] for i in range(first, last)]
+                found[words] = Reading(" ".join(words), utterance.source, samples, wider, each)
             if len(found) == count:
                 break
         return list(found.values())
@@ -57,7 +59,7 @@ class Trials:
     def heard(self, samples: Samples, condition: str, padding_s: float = 0.75) -> Floats:
         """In a condition of SNR_DB: "far" adds a room, and "talker" is someone else's speech."""
         random, noises = self._random, self.scenes.noises
-        speech = np.pad(samples / np.float32(65536), round(padding_s * self._rate))
+        speech = np.pad(np.asarray(samples / 65536, np.float32), round(padding_s * self._rate))
         if condition == "far":
             speech = self.scenes.rooms.reverberate(random, speech)
         noise = (noises.talker if condition == "talker" else noises.any)(random, len(speech))

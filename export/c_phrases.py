@@ -1,11 +1,11 @@
 """A spotter's search and firing rule as C tables: the graph's own, less their padding."""
 
-from math import log
+from math import exp, log
 
 import numpy as np
 
 from kws.errors import KwsError
-from kws.search import CERTAIN, IMPOSSIBLE
+from kws.search import CERTAIN, IMPOSSIBLE, MID_SPEECH_COST
 from kws.spotter import Spotter
 from kws_export.c_model import Tables
 from kws_export.c_syntax import array, tables_file
@@ -26,7 +26,7 @@ def phrase_tables(spotter: Spotter) -> Tables:
     )
     arcs = np.stack([sources, events], axis=-1)[real[sources]]
     decays, decay_of_state = np.unique(tables["decay"].T, axis=0, return_inverse=True)
-    nodes = zip([*real[sources].sum(axis=1), 0], decay_of_state.ravel(), strict=True)
+    nodes = zip([*real[sources].sum(axis=1), 0, 0], decay_of_state.ravel(), strict=True)
     finals = tables["finals"][0].reshape(tables["final_shape"][1:]).T
     phrases = [
         (phrase.text, phrase.scale, phrase.offset, phrase.threshold, phrase.merit, ends)
@@ -47,6 +47,7 @@ def phrase_tables(spotter: Spotter) -> Tables:
         "ARCS": len(arcs),
         "LOG_CERTAIN": log(CERTAIN),
         "IMPOSSIBLE": IMPOSSIBLE,
+        "MID_SPEECH": exp(-MID_SPEECH_COST),
         "LOG_AGEING": log(rule.ageing),
         "FALL": float(rule.fall),
         "PLATEAU_STEPS": rule.plateau_steps,

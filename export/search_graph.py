@@ -11,14 +11,15 @@ def add_search(graph: Graph, events: Value, outputs_per_step: int) -> None:
     state = graph.input("search", [2, "states"])
     sources = graph.input("sources", [2, "arcs"], np.int32)
     arc_shape = graph.input("arc_shape", [3], np.int64)
-    loop = graph.input("loop", ["states_but_one", 1])
+    weights = graph.input("totals", ["states_but_two", 2])
     for frame in range(outputs_per_step):
         labels = graph.input(f"events_{frame}", [1, "arcs"], np.int32)
         arcs = _pick(state, sources) * _pick(events, labels)
         reached = arcs.apply("Reshape", arc_shape).apply("ReduceSum", [1], keepdims=0)
         # The bias gets a state of zeros going, and is negligible afterwards.
-        total = reached.apply("Gemm", loop, [1.0])
-        state = reached.apply("Concat", total, axis=1)
+        totals = reached.apply("Gemm", weights, [1.0])
+        state = reached.apply("Concat", totals, axis=1)
+    total = _pick(totals, graph.constant([[1], [1]]))
     state = (state / total * graph.input("decay", [2, "states"])).apply("Max", IMPOSSIBLE)
 
     ends = _pick(state, graph.input("finals", [2, "ends"], np.int32))

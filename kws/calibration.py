@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import exp, log, log10
 
-from kws.lattice import Pronunciations, units_of
+from kws.lattice import Pronunciations, unit_name
+from kws.search import MID_SPEECH_COST
 
 # Weights predict the log probability that background audio passes this often.
 REFERENCE_PER_HOUR = 0.5
-# Clear speech reaches this log probability, so no threshold is higher.
-HIGHEST_THRESHOLD = -1.0
+# Clear speech reaches this log probability even in mid-sentence, so no threshold is higher.
+HIGHEST_THRESHOLD = -MID_SPEECH_COST - 0.7
 
 
 @dataclass(frozen=True)
@@ -19,28 +20,31 @@ class Calibration:
     """A linear model over a phrase's features. The defaults are a rough guess for any network.
 
     Ten times as many false alarms lie `slope + slope_share * |threshold|` below the threshold.
-    No threshold is lower than `lowest + lowest_per_phone * phones`, or a long phrase would fire
-    when only a part of it is said. `hours` is how much audio the weights were fitted on.
+    `partial_weights` predict what a phrase can reach when only a part of it is said, and no
+    threshold is lower. `hours` is how much audio the weights were fitted on.
     """
 
     weights: dict[str, float] = field(default_factory=lambda: {"phone": -1.3})
     slope: float = 2.0
     slope_share: float = 0.1
-    lowest: float = -8.0
-    lowest_per_phone: float = -1.0
+    partial_weights: dict[str, float] = field(
+        default_factory=lambda: {"phrase": -4.5, "phone": -0.7, "part": -3.0}
+    )
     hours: float = 0.0
     # By condition, the log odds of a miss: a constant, and weights for the threshold and phones.
     misses: dict[str, list[float]] = field(default_factory=dict)
 
-    def features(self, words: Sequence[Pronunciations], units: Sequence[str]) -> dict[str, float]:
+    def features(self, words: Sequence[Pronunciations]) -> dict[str, float]:
         """Counts for the pronunciation that is easiest to hear by mistake."""
         counts: dict[str, float] = defaultdict(float)
         for word in words:
-            easiest = max((_word_features(phones, units) for phones in word), key=self.predict)
+            easiest = max(map(_word_features, word), key=self.predict)
             for name, count in easiest.items():
                 counts[name] += count
-            counts["alternatives"] += log(len(word))
+            counts["alternatives"] += log(len({tuple(map(unit_name, phones)) for phones in word}))
         counts["phrase"] = counts[_own_feature(words)] = 1
+        # The fewest phones that leaving out an end word, or half of a lone word, takes away.
+        counts["part"] = min(len(words[0][0]), len(words[-1][0]), counts["phone"] / 2)
         counts["log phones"] = log(counts["phone"])
         return counts
 
@@ -49,7 +53,7 @@ class Calibration:
 
     def threshold(self, features: dict[str, float]) -> float:
         """The log probability to pass at the reference rate."""
-        lowest = self.lowest + self.lowest_per_phone * features["phone"]
+        lowest = sum(weight * features[name] for name, weight in self.partial_weights.items())
         return min(max(self.predict(features), lowest), HIGHEST_THRESHOLD)
 
     def scale_and_offset(self, features: dict[str, float]) -> tuple[float, float]:
@@ -79,10 +83,10 @@ def score_for(false_alarms_per_hour: float) -> float:
 
 
 def _own_feature(words: Sequence[Pronunciations]) -> str:
-    return "/" + " ".join(phone.rstrip("012") for word in words for phone in word[0])
+    return "/" + " ".join(unit_name(phone) for word in words for phone in word[0])
 
 
-def _word_features(phones: Sequence[str], units: Sequence[str]) -> dict[str, float]:
-    names = [units[units_of(phone, units)[0]] for phone in phones]
+def _word_features(phones: Sequence[str]) -> dict[str, float]:
+    names = list(map(unit_name, phones))
     pairs = (f"{a} {b}" for a, b in pairwise(["<", *names, ">"]))
     return {**Counter([*names, *pairs]), "phone": len(names), "word": 1}

@@ -15,7 +15,7 @@ from kws.decoding import best_segments, event_scores
 from kws.errors import KwsError
 from kws.evaluation.scoring import top_scores
 from kws.keyword import Keyword
-from kws.lattice import SILENCE
+from kws.lattice import SILENCE, unit_name
 from kws.model import DEFAULT, Model
 from kws.samples import Block, Converter
 from kws.speech_span import speech_span
@@ -66,7 +66,9 @@ def enroll(
     ]
     starts = [_heard(loaded, clip, label) for clip, label in zip(clips, names, strict=True)]
     for words in (keyword.readings()[0] for keyword in typed):
-        starts.append(tuple(p for word in words for p in (BREAK, *word.pronunciations[0]))[1:])
+        starts.append(
+            tuple(p for word in words for p in (BREAK, *map(unit_name, word.pronunciations[0])))[1:]
+        )
 
     scores = _scores(loaded, starts, clips)
     scores = scores[:, np.median(scores, axis=0).argmax()]
@@ -111,12 +113,12 @@ def _heard(model: Model, clip: Floats, label: str) -> Phones:
     ]
     if not units:
         raise KwsError(f"{label}: is silent, or holds no speech; record it again")
-    return tuple(_stressed(unit, model) for unit, _ in groupby(units))[:MOST_PHONES]
+    return tuple(unit for unit, _ in groupby(units))[:MOST_PHONES]
 
 
 def _climb(model: Model, starts: Sequence[Phones], clips: Sequence[Floats]) -> Phones:
     """From the best start, make the edits that raise the recordings' mean score."""
-    inventory = [BREAK, *(_stressed(unit, model) for unit in model.description.units[1:])]
+    inventory = [BREAK, *model.description.units[1:]]
     candidates = list(starts)
     for round_ in range(ROUNDS + 1):
         merits = _scores(model, candidates, clips).mean(axis=0)
@@ -176,10 +178,6 @@ def _in_noise(clip: Floats) -> Floats:
         np.random.default_rng(0).normal(size=len(clip)), 0.8 ** np.arange(20), "same"
     )
     return np.asarray(clip + hiss * clip.std() / hiss.std() * 10 ** (-SNR_DB / 20), np.float32)
-
-
-def _stressed(unit: str, model: Model) -> str:
-    return f"{unit}1" if f"{unit}0" in model.description.units else unit
 
 
 def _written(phones: Phones) -> str:

@@ -14,7 +14,7 @@ from kws.stream import Stream
 FALL = 0.7
 PLATEAU_S = 0.24
 # Of two overlapping matches, the longer explains more of the audio: this much for each phone.
-MERIT_PER_PHONE = 1.5
+MERIT_PER_PHONE = 2.2
 # Matches that share no more than this follow one another.
 OVERLAP_S = 0.15
 

@@ -17,19 +17,12 @@ Pronunciations = Sequence[Sequence[str]]
 
 
 def unit_names(phones: Iterable[str]) -> tuple[str, ...]:
-    """Silence, the phones, and those vowels that sound different when unstressed."""
-    phones = sorted(phones)
-    return ("SIL", *phones, *(f"{p}0" for p in phones if p in {"AH", "ER", "IH", "IY"}))
+    return ("SIL", *sorted(phones))
 
 
-def units_of(phone: str, units: Sequence[str]) -> list[int]:
-    """The units that a phone can be: two for a vowel whose stress matters and is not given."""
-    bare = phone.rstrip("012")
-    if phone == bare:
-        return [units.index(name) for name in (bare, f"{bare}0") if name in units] or [
-            units.index(phone)
-        ]
-    return [units.index(phone if phone in units else bare)]
+def unit_name(phone: str) -> str:
+    """Stress is left out: a word said with care has full vowels where the dictionary has none."""
+    return phone.rstrip("012")
 
 
 @dataclass
@@ -58,7 +51,7 @@ class Lattice:
                 frontier = lattice.finals
                 for j, phone in enumerate(phones):
                     entry = ENTER if j else BEGIN_WORD
-                    frontier = [lattice._state(u, entry, frontier) for u in units_of(phone, units)]
+                    frontier = [lattice._state(units.index(unit_name(phone)), entry, frontier)]
                 ends += frontier
             lattice.finals = sorted(set(ends))
         if padded:

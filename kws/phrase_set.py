@@ -7,7 +7,7 @@ import numpy as np
 
 from kws.calibration import HIGHEST_THRESHOLD, score_for
 from kws.keyword import Keyword
-from kws.lattice import Lattice
+from kws.lattice import Lattice, unit_name
 from kws.model import Description
 from kws.search import score_tables, search_tables
 
@@ -28,9 +28,9 @@ class PhraseSet:
         for keyword in keywords:
             readings = [[word.pronunciations for word in words] for words in keyword.readings()]
             lattices.append(Lattice.union([Lattice.of(words, units) for words in readings]))
-            features = [calibration.features(words, units) for words in readings]
+            features = [calibration.features(words) for words in readings]
             self.features.append(max(features, key=calibration.predict))
-            usual = (phone.rstrip("012") for word in readings[0] for phone in word[0])
+            usual = (unit_name(phone) for word in readings[0] for phone in word[0])
             self._spellings.append("".join(chr(units.index(phone)) for phone in usual))
         self.phones = [len(spelling) for spelling in self._spellings]
         affine = [calibration.scale_and_offset(features) for features in self.features]
@@ -52,9 +52,9 @@ class PhraseSet:
         if keyword == rival:
             return 0
         if ours in theirs:  # "lights" in "lights on"
-            remaining = len(theirs) - theirs.index(ours) - len(ours)
+            remaining: float = len(theirs) - theirs.index(ours) - len(ours)
         elif theirs.startswith(ours[: len(ours) // 2 + 1]):  # "lights on" and "lights out"
-            remaining = max(0, len(theirs) - len(ours))
+            remaining = max(0, len(theirs) - len(ours)) + 0.5
         else:
             return 0
         return (

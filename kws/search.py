@@ -1,8 +1,9 @@
 """The tables that tell the model's search which phrases to score.
 
 The search is the forward algorithm. Its first states are a free loop of all units, whose total
-(the last state) stands for anything at all; each phrase's lattice starts from that total. Divided
-by the total, a phrase's final states hold the probability that it has just been said.
+(the last state) stands for anything at all. Each phrase's lattice starts from a second total,
+which favours silence. Divided by the first, a phrase's final states hold the probability that it
+has just been said.
 
 The state has two rows. The second fades at each step, so their ratio tells a match's age.
 """
@@ -21,6 +22,10 @@ CERTAIN, IMPOSSIBLE = 1e15, 1e-15
 AGEING = 0.95
 # A pause inside a phrase costs this much log probability each second, so that it must end.
 PAUSE_COST_PER_S = 4.0
+# People pause before a wake word, while most false alarms begin in mid-sentence. So a phrase that
+# follows other speech at once costs this much. The thresholds fall by nearly as much, which leaves
+# such a phrase about as well heard as it would be, and helps every other.
+MID_SPEECH_COST = 2.5
 
 Tables = dict[str, NDArray[Any]]
 
@@ -42,7 +47,7 @@ def search_tables(
     """The model's inputs for these phrases, but for `score_tables`."""
     # One state is never reached, and pads the tables.
     nowhere = units + sum(len(lattice.units) for lattice in lattices)
-    anything = nowhere + 1
+    start, anything = nowhere + 1, nowhere + 2
     arcs = [
         [(u, STAY * units + u), (anything, ENTER * units + u), (anything, BEGIN_WORD * units + u)]
         for u in range(units)
@@ -58,16 +63,19 @@ def search_tables(
         ):
             if unit == SILENCE:
                 decay[:, len(arcs)] *= np.exp(-PAUSE_COST_PER_S * step_s)
-            entering = [(first + s if s >= 0 else anything, entry * units + unit) for s in sources]
+            entering = [(first + s if s >= 0 else start, entry * units + unit) for s in sources]
             arcs.append([(len(arcs), STAY * units + unit), *entering])
         finals.append([first + state for state in lattice.finals])
     origins, events = _columns([*arcs, []], (nowhere, 0)).T.reshape(2, -1)
     ends = _columns(finals, nowhere).T.reshape(-1)
+    totals = np.zeros((start, 2), np.float32)
+    totals[:units] = np.exp(-MID_SPEECH_COST), 1
+    totals[SILENCE] = 1
     return {
         "sources": np.stack([origins, origins]),
         **{f"events_{i}": events[None] + i * EVENTS * units for i in range(outputs_per_step)},
-        "arc_shape": np.array([2, len(origins) // anything, anything], np.int64),
-        "loop": (np.arange(anything) < units).astype(np.float32)[:, None],
+        "arc_shape": np.array([2, len(origins) // start, start], np.int64),
+        "totals": totals,
         "decay": decay,
         "finals": np.stack([ends, ends]),
         "final_shape": np.array([2, len(ends) // len(finals), len(finals)], np.int64),

@@ -7,6 +7,7 @@ from pathlib import Path
 from rapidfuzz import process
 from rapidfuzz.distance import Levenshtein
 
+from kws.lattice import unit_name
 from kws.pronunciation import PHONES, Word, pronounce_transcript
 
 COMMON_WORDS = Path(__file__).parent / "pronunciation" / "data" / "common_words.txt"
@@ -42,6 +43,4 @@ def sound_alikes(words: Sequence[Word], count: int) -> list[str]:
 
 def _spelling(words: Sequence[Word]) -> str:
     """A letter for each phone of the usual pronunciation."""
-    return "".join(
-        _LETTERS[phone.rstrip("012")] for word in words for phone in word.pronunciations[0]
-    )
+    return "".join(_LETTERS[unit_name(phone)] for word in words for phone in word.pronunciations[0])

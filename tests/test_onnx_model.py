@@ -13,6 +13,7 @@ from kws.evaluation.scoring import log_probabilities
 from kws.front_end import FrontEnd
 from kws.lattice import BEGIN_WORD, ENTER, STAY
 from kws.model import Model, locate, shipped_folder
+from kws.search import MID_SPEECH_COST
 from kws.training.checkpoint import Checkpoint
 from kws.training.folder import load_checkpoint
 from kws.training.network import Network, event_logits
@@ -58,12 +59,13 @@ def test_stepwise_scores_are_the_phrase_s_share_of_all_paths():
     checkpoint = load_checkpoint("default")
     spotter = Spotter("computer", model=Model(build_model(checkpoint, int8=False), "float"))
     units = checkpoint.network.units
-    ours = [units.index(unit) for unit in ["K", "AH0", "M", "P", "Y", "UW", "T", "ER0"]]
+    ours = [units.index(unit) for unit in ["K", "AH", "M", "P", "Y", "UW", "T", "ER"]]
     entries = [BEGIN_WORD] + [ENTER] * 7
     loop, chain, expected = np.eye(len(units))[0], np.zeros(8), []
     for frame in np.exp(event_logits(checkpoint.network, SAMPLES).astype(float)):
         events = frame.reshape(3, -1)
-        chain = chain * events[STAY, ours] + np.r_[1, chain[:-1]] * events[entries, ours]
+        start = loop[0] + np.exp(-MID_SPEECH_COST) * loop[1:].sum()
+        chain = chain * events[STAY, ours] + np.r_[start, chain[:-1]] * events[entries, ours]
         loop = loop * events[STAY] + events[ENTER] + events[BEGIN_WORD]
         chain, loop = chain / loop.sum(), loop / loop.sum()
         expected.append(chain[-1])

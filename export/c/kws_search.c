@@ -3,14 +3,16 @@
 
 #include "kws_stages.h"
 
+#define SILENCE 0
+#define START (KWS_STATES - 2)
 #define ANYTHING (KWS_STATES - 1)
 
-/* Arcs come from their own state, an earlier one or ANYTHING: going backwards needs no copy. */
+/* Arcs come from their own state, an earlier one or a total: going backwards needs no copy. */
 static void advance(const float *events, kws_path *paths) {
     const kws_arc *arc = kws_arcs + KWS_ARCS;
     /* This gets a state of zeros going, and is negligible afterwards. */
     float total = 1;
-    for (int state = ANYTHING - 1; state >= 0; state--) {
+    for (int state = START - 1; state >= 0; state--) {
         kws_path sum = {0, 0};
         for (int left = kws_nodes[state].arcs; left; left--) {
             arc--;
@@ -21,6 +23,8 @@ static void advance(const float *events, kws_path *paths) {
         if (state < KWS_UNITS) total += sum.plain;
     }
     paths[ANYTHING].plain = paths[ANYTHING].faded = total;
+    paths[START].plain = paths[START].faded =
+        KWS_MID_SPEECH * total + (1 - KWS_MID_SPEECH) * paths[SILENCE].plain;
 }
 
 static float possible(float probability) {

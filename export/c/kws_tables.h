@@ -55,7 +55,7 @@ typedef struct {
     uint16_t phrase, rival, steps;
 } kws_wait;
 
-/* The first KWS_UNITS states are a free loop of all units, and the last is their total. */
+/* The first KWS_UNITS states are a free loop of all units, and the last two their totals. */
 extern const kws_node kws_nodes[KWS_STATES];
 extern const kws_arc kws_arcs[KWS_ARCS]; /* the arcs into each state in turn */
 extern const kws_path kws_decays[];

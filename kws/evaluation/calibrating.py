@@ -20,7 +20,8 @@ Speech = Callable[[], Iterable[tuple[Floats, str]]]
 
 # Each phrase's level is the mean of this many of its highest peaks, which is steadier than one.
 TOP_PEAKS = 12
-RIDGE = 6.0
+RIDGE = 3.0
+LOWEST_MEASURABLE = -50.0
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,15 @@ def measure_peaks(model: Model, phrases: Sequence[str], background: Speech) -> P
         found = background_of(spotter, background())
         columns.append(log_probabilities(spotter, found.heights))
     heights = np.hstack(columns)
-    # Some phrases are said all through the background, and leave nothing to measure.
-    usable = np.isfinite(heights[:TOP_PEAKS]).all(axis=0)
+    # Nothing can be measured of a phrase that is said all through the background, or is too long.
+    usable = (heights[:TOP_PEAKS] > LOWEST_MEASURABLE).all(axis=0)
     return Peaks(np.array(phrases)[usable].tolist(), heights[:, usable], found.hours)
 
 
 def fit_thresholds(model: Model, peaks: Peaks) -> Calibration:
-    top = peaks.heights[:TOP_PEAKS]
-    level = top.mean(axis=0)
+    if len(peaks.phrases) < 20 or len(peaks.heights) < TOP_PEAKS:
+        return Calibration()
+    level = peaks.heights[:TOP_PEAKS].mean(axis=0)
     calibration = Calibration(hours=peaks.hours)
     keywords = [Keyword(phrase) for phrase in peaks.phrases]
     # Which pronunciation is the easiest depends on the weights, so they are fitted twice.
@@ -74,7 +76,7 @@ def fit_thresholds(model: Model, peaks: Peaks) -> Calibration:
     weights["phrase"] += lift
     return replace(
         calibration,
-        weights={name: round(w, 2) for name, w in weights.items() if abs(w) >= 0.03},
+        weights={name: round(float(w), 2) for name, w in weights.items() if abs(w) >= 0.03},
         slope=max(float(slope), 0.5),
         slope_share=max(float(share), 0),
     )

@@ -20,8 +20,7 @@ RARE_SHARE = 0.3
 
 def calibrate(model: Model, dataset: Dataset, effort: Calibrating) -> Calibration:
     calibration = fit_thresholds(model, corpus_peaks(model, dataset, effort))
-    model = model.recalibrated(calibration)
-    trials = Trials(dataset.validation)
+    model, trials = model.recalibrated(calibration), Trials(dataset.validation)
     readings = trials.readings(effort.phrases // 6)
     heard = {c: [(r.phrase, trials.heard(r.alone, c)) for r in readings] for c in CONDITIONS}
     return replace(calibration, misses=fit_misses(model, heard) if readings else {})

@@ -39,7 +39,7 @@ def train(
     learner = Learner(network, schedule, device, teacher)
     learner.restore(start.extras)
     batches = Batches(network, dataset.training, schedule.streams, schedule.steps)
-    tally = Tally(network.units)
+    tally = Tally()
     for update, seconds, progress, last in _progress(schedule, notes["updates"], notes["seconds"]):
         if schedule.patience and notes["worse"] >= schedule.patience:
             log.info("stopped early: %d validations were no better", notes["worse"])
@@ -51,7 +51,7 @@ def train(
         if update % schedule.validate_every and not last:
             continue
         figures = tally.figures("training") | validate(network, dataset.validation, schedule)
-        loss, tally = agreed(figures["validation_loss"]), Tally(network.units)
+        loss, tally = agreed(figures["validation_loss"]), Tally()
         better = loss < notes.get("best_loss", np.inf)
         notes |= {"best_loss": loss, "worse": 0} if better else {"worse": notes["worse"] + 1}
         notes |= {"updates": update, "seconds": round(seconds)}

@@ -19,18 +19,16 @@ BATCHES = 8
 
 
 class Tally:
-    def __init__(self, units: tuple[str, ...]) -> None:
-        self._phones = [unit.rstrip("0") for unit in units]
+    def __init__(self) -> None:
         self._losses: list[float] = []
         self._edits = self._spoken = 0
 
     def add(self, loss: float, logits: Tensor, segments: list[NDArray[np.int32]]) -> None:
-        """Logits are [streams, frames, outputs]. Stress is ignored."""
+        """Logits are [streams, frames, outputs]."""
         self._losses.append(loss)
         for stream, rows in zip(logits.detach().cpu().numpy(), segments, strict=True):
             heard, spoken = (
-                [self._phones[unit] for unit in found[:, 0] if unit != SILENCE]
-                for found in (best_segments(stream), rows)
+                found[found[:, 0] != SILENCE, 0].tolist() for found in (best_segments(stream), rows)
             )
             self._edits += Levenshtein.distance(heard, spoken)
             self._spoken += len(spoken)
@@ -44,7 +42,7 @@ class Tally:
 def validate(network: Network, scenes: Scenes, schedule: Schedule) -> dict[str, float]:
     """On the same scenes every time, as noisy as those of training."""
     batches = Batches(network.eval(), scenes, schedule.streams, schedule.steps)
-    run, tally = Carried(network, schedule.streams), Tally(network.units)
+    run, tally = Carried(network, schedule.streams), Tally()
     random = np.random.default_rng(0)
     for _ in range(BATCHES):
         batch = batches.draw(random)

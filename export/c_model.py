@@ -109,7 +109,11 @@ def _network_arrays(tensors: Tensors, layers: int) -> list[str]:
         strips = np.pad(strips, [(0, 0), (0, 0), (0, -strips.shape[2] % TILE_COLUMNS)])
         tiles = strips.reshape(len(strips), TILE_ROWS, -1, TILE_COLUMNS).swapaxes(1, 2)
         weights += tiles.ravel().tolist()
-        affine = [np.c_[tensors[f"{name}.scale"], tensors[f"{name}.bias"]] for name in names]
+        affine = [
+            np.c_[scale, scale * tensors[f"{name}.unscaled_bias"]]
+            for name in names
+            for scale in [tensors[f"{name}.scale"]]
+        ]
         rows += list(_strips(affine, gates).reshape(-1, 2))
     norm = np.c_[tensors["norm.weight"], tensors["norm.bias"]]
     return [

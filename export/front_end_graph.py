@@ -7,6 +7,7 @@ folds into constants when it loads the file.
 
 import numpy as np
 
+from kws.errors import KwsError
 from kws.front_end import FrontEnd
 from kws_export.graph import Graph, Value
 
@@ -20,13 +21,17 @@ def add_front_end(graph: Graph, front_end: FrontEnd) -> Value:
     step, overlap = front_end.step_samples, front_end.overlap_samples
     frames, window = front_end.frames_per_step, front_end.window_samples
     columns = window // ROWS
+    if window % ROWS or front_end.hop_samples % columns or not 0 < overlap <= step:
+        raise KwsError(
+            f"a window of {window} and a hop of {front_end.hop_samples} samples cannot be exported: "
+            f"the window must be a multiple of {ROWS}, and the hop a multiple of window / {ROWS}"
+        )
     samples = graph.input("samples", [step])
     audio = graph.input("tail", [overlap]).apply("Concat", samples, axis=0)
     graph.output("next_tail", samples.apply("Slice", [step - overlap], [step]), [overlap])
 
-    starts = np.arange(frames)[:, None] * front_end.hop_samples
-    positions = (graph.constant(starts) + graph.node("Range", [0, window, 1])[0]).reshape(-1)
-    windowed = audio.apply("GatherElements", positions).reshape(frames, ROWS, columns)
+    rows = np.arange(frames)[:, None] * front_end.hop_samples // columns + np.arange(ROWS)
+    windowed = audio.reshape(-1, columns).apply("Gather", rows)
     windowed *= front_end.window().reshape(ROWS, columns)
     first = np.exp(-2j * np.pi * np.outer(range(KEPT), range(ROWS)) / ROWS)
     partial = graph.constant(np.stack([first.real, first.imag], 1).reshape(-1, ROWS)) @ windowed

@@ -96,15 +96,23 @@ class Graph:
 
         In int8 each output has its own weight scale, and `x` is quantized anew at each step.
         """
-        offset = self.constant(bias, f"{name}.bias")
         if not int8:
-            return x.apply("Gemm", self.constant(weight.T, f"{name}.weight"), offset)
-        scale = np.abs(weight).max(axis=1).clip(1e-12) / LARGEST_WEIGHT
+            return x.apply(
+                "Gemm",
+                self.constant(weight.T, f"{name}.weight"),
+                self.constant(bias, f"{name}.bias"),
+            )
+        scale = np.abs(weight).max(axis=1).clip(1e-9) / LARGEST_WEIGHT
         integers = self.constant(np.rint(weight.T / scale).astype(np.int8), f"{name}.weight")
-        scales, no_zero_point = self.constant(scale, f"{name}.scale"), Value(self, "")
-        return x.apply(
-            "DynamicQuantizeMatMul", integers, scales, no_zero_point, offset, domain="com.microsoft"
+        offset, no_zero_point = (
+            self.constant(bias / scale, f"{name}.unscaled_bias"),
+            Value(self, ""),
         )
+        # The operator takes a scale for each output too, but applies it slower than Mul does.
+        sums = x.apply(
+            "DynamicQuantizeMatMul", integers, 1.0, no_zero_point, offset, domain="com.microsoft"
+        )
+        return sums * self.constant(scale, f"{name}.scale")
 
     def model(self) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]

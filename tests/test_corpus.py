@@ -70,6 +70,7 @@ def test_folders_as_they_are_downloaded(files, clips, tmp_path):
     ("name", "text", "cause"),
     [
         ("t.csv", "path,text\na.wav,Hello, world\n", "line 2.*quotation marks"),
+        ("t.csv", "path,speaker\na.wav,ann\n", 'no column is headed "text"'),
         ("t.csv", "one,two\n", 'headed "path" and "text"'),
         ("m.jsonl", '{"text": "hi"}\n', "line 1.*audio_filepath"),
     ],

@@ -102,6 +102,6 @@ def test_check_tells_good_wake_words_from_poor_ones():
 def test_a_stated_false_alarm_rate_holds_on_real_speech(shared):
     files = sorted((shared / "audio" / "speech").glob("*.ogg"))
     talk = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in files])
-    phrases = "alfredo, biscuit, hello robot, marigold, open sesame, penguin, radio on, wake up sam"
+    phrases = "alfredo, biscuit, marigold, penguin, radio, sesame, tornado, walrus"
     found = [Spotter(p, false_alarms_per_hour=30).process(talk) for p in phrases.split(", ")]
     assert 5 < np.mean([len(some) for some in found]) / (len(talk) / 16_000 / 3600) < 90

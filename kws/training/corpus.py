@@ -6,6 +6,7 @@ import lzma
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from kws.audio_folder import audio_files, phrase_folders
 from kws.errors import KwsError
@@ -36,7 +37,10 @@ class Clip:
 def read_corpus(path: Path) -> list[Clip]:
     """A manifest or table, or a folder: LibriSpeech, Common Voice, or folders named for phrases."""
     if not path.is_dir():
-        return _manifest(path) if path.suffix.lower() in (".json", ".jsonl") else _table(path)
+        try:
+            return _manifest(path) if path.suffix.lower() in (".json", ".jsonl") else _table(path)
+        except csv.Error as error:
+            raise KwsError(f"{path}: {error}; is a quotation mark left open?") from None
     for name in ("manifest.jsonl", "validated.tsv", "metadata.csv"):
         if (path / name).exists():
             return read_corpus(path / name)
@@ -93,6 +97,8 @@ def _table(path: Path) -> list[Clip]:
             }
             if {"path", "text"} <= columns.keys():
                 return _rows(path, lines, number + 1, separator, columns, len(cells))
+            if "path" in columns and len(cells) > 1:
+                raise KwsError(f'{path}, line {number + 1}: no column is headed "text"')
         if match := first_clip.match(line):
             return _rows(path, lines, number, match[1], {"path": 0, "text": 1}, 2)
     raise KwsError(f'{path}: no table of recordings; it needs columns headed "path" and "text"')
@@ -103,13 +109,12 @@ def _rows(
 ) -> list[Clip]:
     # Common Voice keeps its audio in clips/, and leaves quotation marks unbalanced.
     folder = path.parent / "clips" if (path.parent / "clips").is_dir() else path.parent
+    quoting: Literal[0, 3] = csv.QUOTE_NONE if separator == "\t" else csv.QUOTE_MINIMAL
+    rest = (f"{line}\n" for line in lines[first:])
+    rows = csv.reader(rest, delimiter=separator, quoting=quoting, skipinitialspace=True)
     clips = []
-    for number, line in enumerate(lines[first:], first + 1):
-        cells = (
-            line.split("\t")
-            if separator == "\t"
-            else next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        )
+    for cells in rows:
+        number = first + rows.line_num
         if any(cell.strip() for cell in cells[width:]):
             raise KwsError(
                 f'{path}, line {number}: too many "{separator}"; put the text in quotation marks'

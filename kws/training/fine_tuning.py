@@ -40,6 +40,8 @@ SCHEDULE = Schedule(
 # How much of what is heard is the new phrases, and how much the sounds to tell them from.
 LESSON_SHARE, CONTRAST_SHARE = 0.15, 0.15
 BACKGROUND_HOURS = 0.7
+# Real voices fool the tuned network more than the voices that it rehearsed do, by about this much.
+REAL_VOICE_MARGIN = 2.0
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ class Material:
             )
             levels.append(np.ma.masked_invalid(peaks).mean(axis=0).filled(0))
         for features, shift in zip(spotter.phrases.features, levels[1] - levels[0], strict=True):
-            calibration = calibration.shifted(features, float(shift))
+            calibration = calibration.shifted(features, float(shift) + REAL_VOICE_MARGIN)
         return calibration
 
 

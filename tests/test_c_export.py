@@ -188,7 +188,7 @@ def test_replaces_only_its_own_files(tmp_path):
     [
         ({"int8": False}, "go", "float weights"),
         ({"cell": "lstm"}, "go", "lstm cells"),
-        ({"front_end": FrontEnd(window_samples=480)}, "go", "power of two"),
+        ({"front_end": FrontEnd(window_samples=640)}, "go", "power of two"),
         ({}, "a\0b", "NUL"),
     ],
 )

@@ -10,8 +10,7 @@
 /* Arcs come from their own state, an earlier one or a total: going backwards needs no copy. */
 static void advance(const float *events, kws_path *paths) {
     const kws_arc *arc = kws_arcs + KWS_ARCS;
-    /* This gets a state of zeros going, and is negligible afterwards. */
-    float total = 1;
+    float total = 0;
     for (int state = START - 1; state >= 0; state--) {
         kws_path sum = {0, 0};
         for (int left = kws_nodes[state].arcs; left; left--) {
@@ -22,9 +21,10 @@ static void advance(const float *events, kws_path *paths) {
         paths[state] = sum;
         if (state < KWS_UNITS) total += sum.plain;
     }
-    paths[ANYTHING].plain = paths[ANYTHING].faded = total;
+    /* The ones get a state of zeros going, and are negligible afterwards. */
+    paths[ANYTHING].plain = paths[ANYTHING].faded = total + 1;
     paths[START].plain = paths[START].faded =
-        KWS_MID_SPEECH * total + (1 - KWS_MID_SPEECH) * paths[SILENCE].plain;
+        KWS_MID_SPEECH * total + (1 - KWS_MID_SPEECH) * paths[SILENCE].plain + 1;
 }
 
 static float possible(float probability) {

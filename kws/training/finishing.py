@@ -16,6 +16,7 @@ from kws.training.trials import CONDITIONS, Trials
 # Calibration phrases have this many words, and that share of the words is not common.
 WORD_COUNTS = (1, 1, 2, 2, 2, 3)
 RARE_SHARE = 0.3
+MANY_SENTENCES = 500
 
 
 def calibrate(model: Model, dataset: Dataset, effort: Calibrating) -> Calibration:
@@ -27,13 +28,13 @@ def calibrate(model: Model, dataset: Dataset, effort: Calibrating) -> Calibratio
 
 
 def corpus_peaks(model: Model, dataset: Dataset, effort: Calibrating) -> Peaks:
-    """Over each sentence of the corpus at most once, from held-out speakers where possible."""
-    sentences = {u.words: u for u in (*dataset.training.utterances, *dataset.validation.utterances)}
+    """Over each sentence at most once, if there are many, from held-out speakers where possible."""
+    utterances = [*dataset.training.utterances, *dataset.validation.utterances]
+    sentences = [*{utterance.words: utterance for utterance in utterances}.values()]
+    speech = sentences if len(sentences) > MANY_SENTENCES else utterances
     phrases = made_up_phrases(effort.phrases)
     return measure_peaks(
-        model,
-        phrases,
-        lambda: Trials(dataset.validation).background([*sentences.values()], effort.hours),
+        model, phrases, lambda: Trials(dataset.validation).background(speech, effort.hours)
     )
 
 

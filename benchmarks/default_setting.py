@@ -1,4 +1,4 @@
-"""What the default setting does: false alarms for unseen phrases, and misses when speech adjoins."""
+"""At the default setting: false alarms for unseen phrases, and misses when speech adjoins."""
 
 import argparse
 from pathlib import Path

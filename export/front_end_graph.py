@@ -23,7 +23,7 @@ def add_front_end(graph: Graph, front_end: FrontEnd) -> Value:
     columns = window // ROWS
     if window % ROWS or front_end.hop_samples % columns or not 0 < overlap <= step:
         raise KwsError(
-            f"a window of {window} and a hop of {front_end.hop_samples} samples cannot be exported: "
+            f"a window of {window} and a hop of {front_end.hop_samples} cannot be exported: "
             f"the window must be a multiple of {ROWS}, and the hop a multiple of window / {ROWS}"
         )
     samples = graph.input("samples", [step])

@@ -21,8 +21,8 @@ OTHERS = (  # noqa: SIM905
     "seven sheila six three tree two visual wow zero"
 ).split()
 UNKNOWN, SILENCE = "_unknown_", "_silence_"
-# With no word's merit above this, a clip is silence.
-LEAST_MERIT = -5.0
+# With no word's merit above this, a clip is silence. Chosen on held-out training speakers.
+LEAST_MERIT = -1.0
 
 
 def speech_commands_accuracy(folder: Path, model: str) -> dict[str, Estimate]:

@@ -11,8 +11,8 @@ from kws.stream import Stream
 
 # A phrase is over when its log probability falls this far from its peak, or has stopped
 # rising for this long.
-FALL = 0.7
-PLATEAU_S = 0.24
+FALL = 0.4
+PLATEAU_S = 0.12
 # Of two overlapping matches, the longer explains more of the audio: this much for each phone.
 MERIT_PER_PHONE = 2.2
 # Matches that share no more than this follow one another.

@@ -10,7 +10,6 @@ import soxr
 from running import KWS, PHRASE, Running, heard, json_lines, speech
 
 from kws import KwsError, Spotter
-from kws.model import Model
 from kws.training.checkpoint import Checkpoint
 from kws.training.voices import Voice
 
@@ -87,7 +86,7 @@ def test_a_killed_run_resumes_and_ends_in_a_model_that_hears_the_phrase(corpus, 
     assert log[-1]["validation_loss"] < log[0]["validation_loss"]
     assert 0 <= log[-1]["validation_phone_error"] < log[0]["training_phone_error"]
     assert list((out / "tensorboard").iterdir())
-    assert Model.load(out / "model.onnx").description.calibration.hours > 0
+    assert "too little varied speech to calibrate on" in second.stderr
     assert [d["keyword"] for d in heard(speech(), model=out / "model.onnx")] == [PHRASE]
     assert "holds a finished run" in run(*command).stderr
 

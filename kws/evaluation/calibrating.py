@@ -1,5 +1,6 @@
 """Fitting a calibration: from how measured phrases fared, to what any phrase will need."""
 
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,8 @@ from kws.keyword import Keyword
 from kws.model import Model
 from kws.phrase_set import PhraseSet
 from kws.spotter import MOST_KEYWORDS, Spotter
+
+log = logging.getLogger(__name__)
 
 Speech = Callable[[], Iterable[tuple[Floats, str]]]
 
@@ -47,6 +50,7 @@ def measure_peaks(model: Model, phrases: Sequence[str], background: Speech) -> P
 
 def fit_thresholds(model: Model, peaks: Peaks) -> Calibration:
     if len(peaks.phrases) < 20 or len(peaks.heights) < TOP_PEAKS:
+        log.warning("too little varied speech to calibrate on: thresholds are a rough guess")
         return Calibration()
     level = peaks.heights[:TOP_PEAKS].mean(axis=0)
     calibration = Calibration(hours=peaks.hours)

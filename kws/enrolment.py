@@ -64,7 +64,9 @@ def enroll(
     clips = [
         _speech(r, label, sample_rate, loaded) for r, label in zip(recordings, names, strict=True)
     ]
-    starts = [_heard(loaded, clip, label) for clip, label in zip(clips, names, strict=True)]
+    starts = [phones for clip in clips if (phones := _heard(loaded, clip))]
+    if not starts:
+        raise KwsError(f"{', '.join(names)}: no speech can be made out; record the phrase again")
     for words in (keyword.readings()[0] for keyword in typed):
         starts.append(
             tuple(p for word in words for p in (BREAK, *map(unit_name, word.pronunciations[0])))[1:]
@@ -104,15 +106,13 @@ def _speech(recording: Recording, label: str, sample_rate: int, model: Model) ->
     return samples[max(0, start - rate // 4) : end + rate // 4]
 
 
-def _heard(model: Model, clip: Floats, label: str) -> Phones:
+def _heard(model: Model, clip: Floats) -> Phones:
     events = event_scores(model, np.pad(clip, (0, model.description.front_end.sample_rate // 4)))
     units = [
         model.description.units[u]
         for u in best_segments(np.log(events + 1e-30))[:, 0]
         if u != SILENCE
     ]
-    if not units:
-        raise KwsError(f"{label}: is silent, or holds no speech; record it again")
     return tuple(unit for unit, _ in groupby(units))[:MOST_PHONES]
 
 

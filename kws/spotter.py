@@ -87,8 +87,8 @@ class Spotter:
         rows = bytearray()
         for _ in stream.feed(self._convert(block)):
             rows += self._scores
-        trace: NDArray[np.float32] = np.frombuffer(rows, np.float32).reshape(-1, len(stream.scores))
-        return trace[:, : len(self.keywords)]
+        trace = np.frombuffer(rows, np.float32).reshape(-1, len(stream.scores))
+        return np.asarray(trace[:, : len(self.keywords)])
 
     @property
     def latest_scores(self) -> NDArray[np.float32]:

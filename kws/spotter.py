@@ -93,7 +93,7 @@ class Spotter:
     @property
     def latest_scores(self) -> NDArray[np.float32]:
         """[keywords]: the scores at the last step, for a meter."""
-        return self._stream.scores[: len(self.keywords)].copy()
+        return np.array(self._stream.scores[: len(self.keywords)])
 
     def flush(self) -> list[Detection]:
         """The stream has ended: return the detections still pending, and start afresh."""

@@ -1,11 +1,9 @@
 """Common words that could be mistaken for a phrase."""
 
 from collections.abc import Sequence
+from difflib import SequenceMatcher, get_close_matches
 from functools import cache
 from pathlib import Path
-
-from rapidfuzz import process
-from rapidfuzz.distance import Levenshtein
 
 from kws.lattice import unit_name
 from kws.pronunciation import PHONES, Word, pronounce_transcript
@@ -22,21 +20,15 @@ def common_words() -> tuple[Word, ...]:
 
 def sound_alikes(words: Sequence[Word], count: int) -> list[str]:
     """Nearest first: words that hold the phrase or resemble it, or resemble one of its words."""
-    spellings = {word.text: _spelling([word]) for word in common_words()}
+    spellings = {_spelling([word]): word.text for word in reversed(common_words())}
     texts, whole = [word.text for word in words], _spelling(words)
-    edits = {text: 0.5 for text, spelling in spellings.items() if whole in spelling}
+    edits = {text: 0.5 for spelling, text in reversed(spellings.items()) if whole in spelling}
     spans = {(0, len(words)), *((i, i + 1) for i in range(len(words)))}
     for first, last in sorted(spans):
         part = _spelling(words[first:last])
-        near = process.extract(
-            part,
-            spellings,
-            scorer=Levenshtein.distance,
-            limit=count,
-            score_cutoff=(len(part) + 1) * 2 // 5,
-        )
-        for _, distance, text in near:
-            edits.setdefault(" ".join([*texts[:first], text, *texts[last:]]), distance)
+        for near in get_close_matches(part, spellings, count):
+            distance = len(part) * (1 - SequenceMatcher(None, near, part).ratio())
+            edits.setdefault(" ".join([*texts[:first], spellings[near], *texts[last:]]), distance)
     edits.pop(" ".join(texts), None)
     return sorted(edits, key=edits.__getitem__)[:count]
 

@@ -34,7 +34,7 @@ EXTRA_OF_PACKAGE = {
     "zeroconf": "zeroconf",
     "onnx": "firmware",
     **dict.fromkeys(["pydantic", "safetensors", "torch"], "export"),
-    **dict.fromkeys(["huggingface_hub", "numba", "scipy", "tensorboard"], "train"),
+    **dict.fromkeys(["huggingface_hub", "numba", "rapidfuzz", "scipy", "tensorboard"], "train"),
 }
 
 log = logging.getLogger("kws")

@@ -14,19 +14,15 @@ import logging
 from collections import Counter
 from dataclasses import asdict, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from kws.cli.tune import add_voices
 from kws.errors import KwsError
 from kws.keyword import MOST_PHONES, Keyword
 from kws.model import Model
-from kws.training import fine_tuning, folder, workers
-from kws.training.checkpoint import Checkpoint
-from kws.training.dataset import SMALL_CORPUS_HOURS, Dataset, hours_of, recordings
-from kws.training.finishing import calibrate
-from kws.training.recipe import Recipe
-from kws.training.run import BEST, train
-from kws.training.voices import load_voices
-from kws_export.onnx_model import build_model, export_model
+
+if TYPE_CHECKING:
+    from kws.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +48,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from kws.training import fine_tuning, folder, workers
+    from kws.training.checkpoint import Checkpoint
+    from kws.training.dataset import SMALL_CORPUS_HOURS, Dataset, hours_of, recordings
+    from kws.training.finishing import calibrate
+    from kws.training.run import BEST, train
+    from kws.training.voices import load_voices
+    from kws_export.onnx_model import build_model, export_model
+
     recipe, out = _recipe(args), args.output
     cache = args.cache or out / "cache"
     with workers.joined() as device:
@@ -104,7 +108,10 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _recipe(args: argparse.Namespace) -> Recipe:
+def _recipe(args: argparse.Namespace) -> "Recipe":
+    from kws.training import fine_tuning
+    from kws.training.recipe import Recipe
+
     if args.recipe:
         recipe = Recipe.load(args.recipe)
     elif args.start:

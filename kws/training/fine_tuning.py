@@ -41,7 +41,7 @@ SCHEDULE = Schedule(
 LESSON_SHARE, CONTRAST_SHARE = 0.15, 0.15
 BACKGROUND_HOURS = 0.7
 # Real voices fool the tuned network more than the voices that it rehearsed do, by about this much.
-REAL_VOICE_MARGIN = 2.0
+REAL_VOICE_MARGIN = 1.4
 
 
 @dataclass(frozen=True)

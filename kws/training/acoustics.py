@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy.fft
 import soxr
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -13,6 +14,7 @@ Samples = NDArray[np.int16]
 
 ROOM_S = 0.6
 SIMULATED_ROOMS = 1500
+BLOCK_SAMPLES = 32_768
 
 
 def loudest(samples: Floats) -> float:
@@ -45,10 +47,12 @@ class Rooms:
     def reverberate(self, random: Generator, samples: Floats) -> Floats:
         rooms = self.recorded if self.recorded and random.random() < 0.25 else self.simulated
         room = rooms[random.integers(len(rooms))]
-        size = -(-(len(samples) + len(room)) // 8192) * 8192
-        size = scipy.fft.next_fast_len(size, real=True)
-        spectrum = scipy.fft.rfft(samples, size) * scipy.fft.rfft(room / np.linalg.norm(room), size)
-        wet: Floats = scipy.fft.irfft(spectrum, size)[: len(samples)]
+        # Overlap-save: scipy.signal's convolutions take two to three times as long.
+        hop = BLOCK_SAMPLES - len(room)
+        padded = np.pad(samples, (len(room), -len(samples) % hop))
+        spectra = scipy.fft.rfft(sliding_window_view(padded, BLOCK_SAMPLES)[::hop])
+        spectra *= scipy.fft.rfft(room / np.linalg.norm(room), BLOCK_SAMPLES)
+        wet: Floats = scipy.fft.irfft(spectra)[:, len(room) :].ravel()[: len(samples)]
         return wet
 
 

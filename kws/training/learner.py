@@ -2,6 +2,7 @@
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch import Tensor, nn
 
 from kws.training.batches import Batch
@@ -10,6 +11,7 @@ from kws.training.muon import Muon
 from kws.training.network import Network
 from kws.training.precision import fastest_dtype
 from kws.training.recipe import Schedule
+from kws.training.spotting_loss import spotting_loss
 
 
 class Carried:
@@ -46,7 +48,7 @@ class Learner:
             torch.optim.Adam(others, betas=(0.9, 0.98)),
         )
 
-    def update(self, batch: Batch, rate: float) -> tuple[Tensor, float]:
+    def update(self, batch: Batch, rate: float, random: Generator) -> tuple[Tensor, float]:
         """Learn from a batch at `rate` times the schedule's rates; return its logits and loss."""
         schedule, network = self.schedule, self.network.train()
         events, frames = self._student(batch)
@@ -58,8 +60,11 @@ class Learner:
         loss = sequence_loss(events, batch.segments, teaching)
         units = batch.units.flatten().to(frames.device)
         frame_loss = nn.functional.cross_entropy(frames.flatten(0, 1), units)
+        total = loss + schedule.frame_loss_weight * frame_loss
+        if schedule.spotting_loss_weight:
+            total += schedule.spotting_loss_weight * spotting_loss(events, batch.segments, random)
         network.zero_grad()
-        torch.autograd.backward(loss + schedule.frame_loss_weight * frame_loss)
+        torch.autograd.backward(total)
         nn.utils.clip_grad_norm_(
             network.parameters(), schedule.gradient_clip, error_if_nonfinite=True
         )

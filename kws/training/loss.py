@@ -27,7 +27,7 @@ def sequence_loss(
     network's logits, and the share [streams, frames] of each frame's target that its beliefs
     make up. They steer the gradient, but the value is always that of the transcripts.
     """
-    scores = _scores(logits)
+    scores = probabilities(logits)
     gradient, target = np.zeros_like(scores), np.zeros_like(scores)
     total = 0.0
     for stream, spoken in enumerate(segments):
@@ -36,17 +36,21 @@ def sequence_loss(
             total += _all_paths(scores[stream], gradient[stream]) - right
     if teacher:
         beliefs = np.zeros_like(scores)
-        for stream, teachers in enumerate(_scores(teacher[0])):
+        for stream, teachers in enumerate(probabilities(teacher[0])):
             if target[stream].any():
                 _all_paths(teachers, beliefs[stream])
         target += teacher[1][..., None] * (beliefs - target)
     gradient -= target
-    # The value is `total`, and the gradient is the difference of the two posteriors.
+    return with_gradient(logits, total, gradient) / (logits.shape[0] * logits.shape[1])
+
+
+def with_gradient(logits: Tensor, value: float, gradient: NDArray[np.float32]) -> Tensor:
+    """A loss that was worked out outside torch."""
     surrogate = torch.dot(logits.flatten(), torch.from_numpy(gradient).to(logits).flatten())
-    return (surrogate - surrogate.detach() + total) / (logits.shape[0] * logits.shape[1])
+    return surrogate - surrogate.detach() + value
 
 
-def _scores(logits: Tensor) -> NDArray[np.float32]:
+def probabilities(logits: Tensor) -> NDArray[np.float32]:
     return logits.detach().softmax(-1).clamp_(min=1e-12).cpu().numpy()
 
 

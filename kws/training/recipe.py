@@ -73,6 +73,8 @@ class Schedule:
     decay_share: PositiveFloat = 0.8
     gradient_clip: float = 1.0
     frame_loss_weight: float = 0.25
+    # For a network that already knows its phones: see spotting_loss.py.
+    spotting_loss_weight: float = 0.0
     validate_every: PositiveInt = 500
     # Stop once this many validations in a row are no better than the best; 0 never stops.
     patience: int = 0

@@ -44,9 +44,10 @@ def train(
         if schedule.patience and notes["worse"] >= schedule.patience:
             log.info("stopped early: %d validations were no better", notes["worse"])
             break
-        batch = batches.draw(np.random.default_rng([schedule.seed, update, rank()]))
+        random = np.random.default_rng([schedule.seed, update, rank()])
+        batch = batches.draw(random)
         rate = min(1, update / schedule.warmup_updates, (1 - progress) / schedule.decay_share)
-        logits, loss = learner.update(batch, max(rate, 0))
+        logits, loss = learner.update(batch, max(rate, 0), random)
         tally.add(loss, logits[:1], batch.segments[:1])
         if update % schedule.validate_every and not last:
             continue

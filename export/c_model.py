@@ -109,11 +109,7 @@ def _network_arrays(tensors: Tensors, layers: int) -> list[str]:
         strips = np.pad(strips, [(0, 0), (0, 0), (0, -strips.shape[2] % TILE_COLUMNS)])
         tiles = strips.reshape(len(strips), TILE_ROWS, -1, TILE_COLUMNS).swapaxes(1, 2)
         weights += tiles.ravel().tolist()
-        affine = [
-            np.c_[scale, scale * tensors[f"{name}.unscaled_bias"]]
-            for name in names
-            for scale in [tensors[f"{name}.scale"]]
-        ]
+        affine = [_scales_and_biases(tensors, name) for name in names]
         rows += list(_strips(affine, gates).reshape(-1, 2))
     norm = np.c_[tensors["norm.weight"], tensors["norm.bias"]]
     return [
@@ -121,6 +117,12 @@ def _network_arrays(tensors: Tensors, layers: int) -> list[str]:
         array("const kws_affine kws_rows[]", rows, 3),
         array("KWS_ALIGNED kws_weight kws_weights[]", weights, 24),
     ]
+
+
+def _scales_and_biases(tensors: Tensors, name: str) -> NDArray[Any]:
+    scale = tensors[f"{name}.scale"]
+    bias = scale * tensors[f"{name}.unscaled_bias"] if scale.ndim else tensors[f"{name}.bias"]
+    return np.stack(np.broadcast_arrays(scale, bias), axis=1)
 
 
 def _strips(matrices: list[NDArray[Any]], gates: int) -> NDArray[Any]:

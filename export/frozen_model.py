@@ -5,10 +5,12 @@ from dataclasses import asdict
 
 import onnx
 
+from kws.model import METADATA_KEY as DESCRIPTION_KEY
 from kws.spotter import Spotter
 from kws.stream import initial_state
 from kws_export.firing_rule import FiringRule
 
+FORMAT_VERSION = 1
 METADATA_KEY = "kws_frozen"
 
 
@@ -21,13 +23,17 @@ def freeze(spotter: Spotter) -> bytes:
         graph.input.remove(table)
     graph.output.remove(next(value for value in graph.output if value.name == "events"))
     state = {name: array.shape for name, array in initial_state(spotter.model, tables).items()}
-    shapes = state | {"scores": tables["scale"].shape}
+    shapes = state | {"samples": (spotter.step_samples,), "scores": tables["scale"].shape}
     for value in [*graph.input, *graph.output]:
         for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
             if dimension.dim_param:
                 dimension.dim_value = shapes[value.name.removeprefix("next_")][axis]
     fields = {"state": state, **asdict(FiringRule.of(spotter))}
-    model.metadata_props.add(key=METADATA_KEY, value=json.dumps(fields, separators=(",", ":")))
+    metadata = {
+        DESCRIPTION_KEY: spotter.model.description.to_json(FORMAT_VERSION),
+        METADATA_KEY: json.dumps(fields, separators=(",", ":")),
+    }
+    onnx.helper.set_model_props(model, metadata)
     onnx.checker.check_model(model)
     content: bytes = model.SerializeToString()
     return content

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from onnx import helper, numpy_helper
 OPSET = 18
 # u8 x s8 products are summed in pairs into int16 on x86 without VNNI, so weights use 7 bits.
 LARGEST_WEIGHT = 63
+# A matrix whose weights lie within this many root mean squares has one scale, which saves a node.
+SHARED_SCALE_LIMIT = 6
+# The dimension along which one run can advance several streams.
+STREAMS = "streams"
 
 
 @dataclass(frozen=True)
@@ -92,9 +97,9 @@ class Graph:
         bias: NDArray[np.float32],
         int8: bool,
     ) -> Value:
-        """[1, inputs] -> [1, outputs], with `weight` [outputs, inputs] as torch has it.
+        """[streams, inputs] -> [streams, outputs], with `weight` [outputs, inputs] as torch has it.
 
-        In int8 each output has its own weight scale, and `x` is quantized anew at each step.
+        In int8, `x` is quantized anew at each step.
         """
         if not int8:
             return x.apply(
@@ -102,17 +107,17 @@ class Graph:
                 self.constant(weight.T, f"{name}.weight"),
                 self.constant(bias, f"{name}.bias"),
             )
-        scale = np.abs(weight).max(axis=1).clip(1e-9) / LARGEST_WEIGHT
+        peaks = np.abs(weight).max(axis=1).clip(1e-9)
+        shared = peaks.max() < SHARED_SCALE_LIMIT * np.sqrt(np.mean(weight**2))
+        scale = (peaks.max() if shared else peaks) / np.float32(LARGEST_WEIGHT)
         integers = self.constant(np.rint(weight.T / scale).astype(np.int8), f"{name}.weight")
-        offset, no_zero_point = (
-            self.constant(bias / scale, f"{name}.unscaled_bias"),
-            Value(self, ""),
-        )
+        scales, no_zero_point = self.constant(scale, f"{name}.scale"), Value(self, "")
+        product = partial(x.apply, "DynamicQuantizeMatMul", integers, domain="com.microsoft")
+        if shared:
+            return product(scales, no_zero_point, self.constant(bias, f"{name}.bias"))
         # The operator takes a scale for each output too, but applies it slower than Mul does.
-        sums = x.apply(
-            "DynamicQuantizeMatMul", integers, 1.0, no_zero_point, offset, domain="com.microsoft"
-        )
-        return sums * self.constant(scale, f"{name}.scale")
+        offset = self.constant(bias / scale, f"{name}.unscaled_bias")
+        return product(1.0, no_zero_point, offset) * scales
 
     def model(self) -> onnx.ModelProto:
         opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("com.microsoft", 1)]

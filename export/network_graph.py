@@ -9,12 +9,12 @@ import torch
 
 from kws.training.cells import Cell, Matrix
 from kws.training.network import FEATURE_OFFSET, FEATURE_SCALE, Network
-from kws_export.graph import Graph, Value
+from kws_export.graph import STREAMS, Graph, Value
 
 
 @torch.no_grad()
 def add_network(graph: Graph, network: Network, features: Value, int8: bool) -> Value:
-    """Declare the hidden state, and return event scores [1, outputs_per_step * events * units]."""
+    """Declare the hidden state, and return event scores [streams, frames * events * units]."""
 
     def linear(name: str, matrix: Matrix, x: Value) -> Value:
         return graph.linear(name, x, matrix.weight.numpy(), matrix.bias.numpy(), int8)
@@ -29,11 +29,11 @@ def add_network(graph: Graph, network: Network, features: Value, int8: bool) -> 
     x = x.apply("LayerNormalization", *norm, epsilon=network.norm.eps).apply("Relu")
     for layer, cell in enumerate(network.cells):
         names = [f"{kind}_{layer}" for kind in ("hidden", "memory")[: cell.STATES]]
-        state = [graph.input(name, [1, cell.width]) for name in names]
+        state = [graph.input(name, [STREAMS, cell.width]) for name in names]
         after = cell.step(product(layer, cell, "ih", x), state, partial(product, layer, cell))
         x += after[0]
         for name, value in zip(names, after, strict=True):
-            graph.output(f"next_{name}", value, [1, cell.width])
+            graph.output(f"next_{name}", value, [STREAMS, cell.width])
     # A frame's logits matter only up to a shift. Centred, they need less of int8's range, and
     # one softmax can serve all the frames.
     frames = (

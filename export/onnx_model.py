@@ -11,7 +11,7 @@ from kws.files import write_whole
 from kws.model import METADATA_KEY, Description
 from kws.training.checkpoint import Checkpoint
 from kws_export.front_end_graph import add_front_end
-from kws_export.graph import Graph
+from kws_export.graph import STREAMS, Graph
 from kws_export.network_graph import add_network
 from kws_export.parity import parity_error, probe_audio
 from kws_export.search_graph import add_search
@@ -52,7 +52,7 @@ def build_model(checkpoint: Checkpoint, *, int8: bool = True) -> bytes:
     features = add_front_end(graph, network.front_end)
     events = add_network(graph, network, features, int8)
     add_search(graph, events, architecture.outputs_per_step)
-    graph.output("events", events, [1, network.events.out_features])
+    graph.output("events", events, [STREAMS, network.events.out_features])
     model = graph.model()
     description = Description(
         network.front_end,

@@ -7,27 +7,31 @@ from kws_export.graph import Graph, Value
 
 
 def add_search(graph: Graph, events: Value, outputs_per_step: int) -> None:
-    """From event scores [1, outputs_per_step * events * units], declare the scores."""
-    state = graph.input("search", [2, "states"])
-    sources = graph.input("sources", [2, "arcs"], np.int32)
+    """From event scores [streams, frames * events * units], declare the scores.
+
+    The search has two rows for each stream. One stream needs only one row of each event table.
+    """
+    state = graph.input("search", ["rows", "states"])
+    sources = graph.input("sources", ["rows", "arcs"], np.int32)
     arc_shape = graph.input("arc_shape", [3], np.int64)
     weights = graph.input("totals", ["states_but_two", 2])
+    events = events.apply("Concat", events, axis=0)
     for frame in range(outputs_per_step):
-        labels = graph.input(f"events_{frame}", [1, "arcs"], np.int32)
+        labels = graph.input(f"events_{frame}", ["event_rows", "arcs"], np.int32)
         arcs = _pick(state, sources) * _pick(events, labels)
         reached = arcs.apply("Reshape", arc_shape).apply("ReduceSum", [1], keepdims=0)
         # The bias gets a state of zeros going, and is negligible afterwards.
         totals = reached.apply("Gemm", weights, [1.0])
         state = reached.apply("Concat", totals, axis=1)
-    total = _pick(totals, graph.constant([[1], [1]]))
-    state = (state / total * graph.input("decay", [2, "states"])).apply("Max", IMPOSSIBLE)
+    total = totals.apply("Gather", [1], axis=1)
+    state = (state / total * graph.input("decay", ["rows", "states"])).apply("Max", IMPOSSIBLE)
 
-    ends = _pick(state, graph.input("finals", [2, "ends"], np.int32))
+    ends = _pick(state, graph.input("finals", ["rows", "ends"], np.int32))
     ends = ends.apply("Reshape", graph.input("final_shape", [3], np.int64))
     logs = ends.apply("ReduceSum", [1], keepdims=0).apply("Log")
-    shape = (2, "keywords")
+    shape = ("rows", "keywords")
     graph.output("scores", logs * graph.input("scale", shape) + graph.input("offset", shape), shape)
-    graph.output("next_search", state, [2, "states"])
+    graph.output("next_search", state, ["rows", "states"])
 
 
 def _pick(data: Value, columns: Value) -> Value:

@@ -7,6 +7,7 @@ import numpy as np
 
 from kws.phrase_set import PhraseSet
 from kws.search import age_steps
+from kws.skimming import Skim
 from kws.stream import Stream
 
 # A phrase is over when its log probability falls this far from its peak, or has stopped
@@ -54,7 +55,7 @@ class Firing:
         if threshold == inf:
             self.pending.pop(keyword, None)
 
-    def step(self, stream: Stream) -> list[Match]:
+    def step(self, stream: Stream | Skim) -> list[Match]:
         """Steps with nothing pending and no score over `lowest_threshold` may be skipped."""
         now = stream.steps
         for k in np.flatnonzero(stream.scores > self._thresholds).tolist():

@@ -14,7 +14,7 @@ from kws.calibration import Calibration
 from kws.errors import KwsError
 from kws.front_end import FrontEnd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "kws"
 DEFAULT = "default"
 LARGEST_BYTES = 256 << 20
@@ -31,14 +31,16 @@ class Description:
     calibration: Calibration
     cell: str = "gru"
 
-    def to_json(self) -> str:
-        return json.dumps({"format_version": FORMAT_VERSION, **asdict(self)}, separators=(",", ":"))
+    def to_json(self, version: int = FORMAT_VERSION) -> str:
+        return json.dumps({"format_version": version, **asdict(self)}, separators=(",", ":"))
 
 
 class Model:
     def __init__(self, content: bytes, name: str) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # Planning which buffers to share saves a few kilobytes, and costs 7% more time.
+        options.enable_mem_reuse = False
         options.log_severity_level = 4
         self.content, self.name = content, name
         try:
@@ -57,7 +59,10 @@ class Model:
             ) from None
         if newer:
             raise KwsError(f"{name}: a newer kws wrote this model; upgrade kws to use it")
-        if "sources" not in {item.name for item in self.session.get_inputs()}:
+        shapes = {item.name: item.shape for item in self.session.get_inputs()}
+        # In format version 1, a run advances just one stream.
+        self.takes_streams = "streams" in shapes.get("level", ())
+        if "sources" not in shapes:
             raise KwsError(f"{name}: has its phrases built in; export it without -k to use it here")
 
     def recalibrated(self, calibration: Calibration) -> "Model":

@@ -12,7 +12,7 @@ Block = ArrayLike | bytes | bytearray | memoryview
 LOWEST_RATE, HIGHEST_RATE = 8_000, 384_000
 MOST_CHANNELS = 64
 # The front end ignores gain, so any integer scale will do, and floats may have one too.
-_INT16_SCALE = np.array(1 / 32768, np.float32)
+INT16_SCALE = np.array(1 / 32768, np.float32)
 _LARGEST_FLOAT = 2.0**31
 
 
@@ -87,7 +87,7 @@ def _floats(samples: NDArray[Any]) -> NDArray[np.float32]:
     kind = samples.dtype.kind
     if kind == "i":
         floats: NDArray[np.float32] = samples.astype(np.float32)
-        floats *= _INT16_SCALE
+        floats *= INT16_SCALE
         return floats
     if kind == "u":
         return _floats(samples.astype(np.int64) - (1 << (8 * samples.itemsize - 1)))

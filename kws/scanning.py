@@ -11,6 +11,8 @@ from kws.spotter import Detection, Spotter
 
 # Below this, starting the workers takes longer than they save.
 FEWEST_BYTES_FOR_WORKERS = 4 << 20
+# Shorter files take half a second at most, and give exactly what a live stream would.
+SHORTEST_SKIMMED_S = 600
 
 Finding = Detection | KwsError | OSError
 Progress = Callable[[float, float | None], None]
@@ -36,6 +38,8 @@ class Scanner:
                 samples = 0
                 with audio.named_errors():
                     spotter = self._fresh_spotter(audio.sample_rate)
+                if (audio.duration_s or 0) >= SHORTEST_SKIMMED_S:
+                    spotter.skim()
                 for block in audio:
                     with audio.named_errors():
                         found = spotter.process(block)

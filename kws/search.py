@@ -82,6 +82,15 @@ def search_tables(
     }
 
 
+def for_streams(tables: Tables, streams: int) -> Tables:
+    """The same search in several streams: each one's first row, and then each one's second."""
+    rows = 2 * streams
+    return {
+        name: np.r_[rows, table[1:]] if table.ndim == 1 else table.repeat(rows // len(table), 0)
+        for name, table in tables.items()
+    } | {"totals": tables["totals"]}
+
+
 def _columns(rows: list[list[Any]], padding: Any) -> NDArray[np.int32]:
     longest = max(map(len, rows))
     return np.array([row + [padding] * (longest - len(row)) for row in rows], np.int32)

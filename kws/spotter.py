@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from math import exp, inf
 
 import numpy as np
@@ -15,11 +16,15 @@ from kws.keyword import Keyword, check_false_alarms
 from kws.model import DEFAULT, Model
 from kws.phrase_set import PhraseSet
 from kws.samples import Block, Converter
+from kws.skimming import Skim
 from kws.stream import Stream
 
 MOST_KEYWORDS = 1000
+# With more, the search is most of the work, and skimming saves little.
+MOST_SKIMMED_KEYWORDS = 100
 # Silence that lets the network finish a phrase that runs to the very end of a stream.
 FLUSH_S = 0.3
+_INT16 = np.dtype(np.int16)
 
 Keywords = Iterable[str | Keyword] | str | Keyword
 
@@ -71,15 +76,24 @@ class Spotter:
         self.phrases = PhraseSet(self.keywords + ignored, self.model.description)
         rates = [k.false_alarms_per_hour or false_alarms_per_hour for k in self.phrases.keywords]
         self.thresholds = self.phrases.thresholds(rates)
+        self._unconverted = sample_rate == front_end.sample_rate and not channel
         self._convert = Converter(sample_rate, front_end.sample_rate, channel)
-        self._stream = Stream(self.model, self.phrases.tables)
+        self._live = Stream(self.model, self.phrases.tables)
         self._firing = Firing(self.phrases, self.thresholds)
-        # max() over a memoryview is several times as quick as numpy's on so few values.
-        self._scores = self._stream.scores.data
+        self._follow(self._live)
 
     def process(self, block: Block) -> list[Detection]:
         """Take the next samples: any number, int16 or float, (samples,) or (samples, channels)."""
-        return self._detect(self._convert(block))
+        # Most calls bring one step of int16 and find nothing, so that case has a short cut.
+        if not (
+            type(block) is np.ndarray
+            and block.shape == self._step_shape
+            and block.dtype is _INT16
+            and self._live.step(block)
+        ):
+            return self._detect(self._stream.feed(self._convert(block)))
+        quiet = not self._firing.pending and max(self._scores) <= self._firing.lowest_threshold
+        return [] if quiet else self._detect([None])
 
     def scores(self, block: Block) -> NDArray[np.float32]:
         """Instead of `process`: [steps, keywords]. False alarms pass s 10^-s times an hour."""
@@ -98,9 +112,10 @@ class Spotter:
     def flush(self) -> list[Detection]:
         """The stream has ended: return the detections still pending, and start afresh."""
         rate = self.model.description.front_end.sample_rate
-        found = self._detect(self._convert.finish())
-        last = self._stream.samples_seen
-        found += self._detect(np.zeros(round(FLUSH_S * rate), np.float32), last)
+        stream = self._stream
+        found = self._detect(stream.feed(self._convert.finish()))
+        last, silence = stream.samples_seen, np.zeros(round(FLUSH_S * rate), np.float32)
+        found += self._detect(chain(stream.feed(silence), stream.drain()), last)
         found += self._report(self._firing.settle(inf), last)
         self.reset()
         return found
@@ -108,8 +123,18 @@ class Spotter:
     def reset(self) -> None:
         """Forget the stream, and count time from 0. Keywords stay switched on or off."""
         self._convert.finish()
-        self._stream.reset()
+        self._live.reset()
         self._firing.reset()
+        self._follow(self._live)
+
+    def skim(self) -> None:
+        """Reset, and take the next stream as a long recording: see `kws.skimming`.
+
+        It is scored several times as fast, but its detections are returned minutes late.
+        """
+        self.reset()
+        if self.model.takes_streams and len(self.phrases.keywords) <= MOST_SKIMMED_KEYWORDS:
+            self._follow(Skim(self.model, self.phrases.tables))
 
     def enable(self, *keywords: str | Keyword) -> None:
         """Switch keywords on, or all of them if none is named. No state is lost."""
@@ -128,9 +153,15 @@ class Spotter:
             raise KwsError(f'"{min(unknown)}": not one of this spotter\'s keywords')
         return [k for k, phrase in enumerate(known) if phrase in wanted or not wanted]
 
-    def _detect(self, samples: NDArray[np.float32], last_sample: float = inf) -> list[Detection]:
+    def _follow(self, stream: Stream | Skim) -> None:
+        self._stream = stream
+        self._step_shape = (self.step_samples,) if self._unconverted and stream is self._live else None
+        # max() over a memoryview is several times as quick as numpy's on so few values.
+        self._scores = stream.scores.data
+
+    def _detect(self, steps: Iterable[None], last_sample: float = inf) -> list[Detection]:
         found, firing = [], self._firing
-        for _ in self._stream.feed(samples):
+        for _ in steps:
             if firing.pending or max(self._scores) > firing.lowest_threshold:
                 found += self._report(firing.step(self._stream), last_sample)
         return found

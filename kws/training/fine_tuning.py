@@ -31,6 +31,7 @@ SCHEDULE = Schedule(
     learning_rate=0.0012,
     adam_learning_rate=0.0003,
     weight_decay=0,
+    weight_limit=0,
     warmup_updates=10,
     decay_share=1,
     frame_loss_weight=0,

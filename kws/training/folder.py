@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -32,7 +33,7 @@ def claim(folder: Path, recipe: Recipe, inputs: dict[str, str]) -> None:
     if (folder / MODEL).exists():
         raise KwsError(f"{folder}: holds a finished run; choose another folder")
     if (folder / RESUME).exists() and (folder / SETTINGS).exists():
-        if (folder / SETTINGS).read_text() != settings:
+        if not _agrees(json.loads((folder / SETTINGS).read_text()), json.loads(settings)):
             raise KwsError(
                 f"{folder}: holds another run; resume it with the settings in {SETTINGS}, or "
                 "choose another folder"
@@ -41,6 +42,13 @@ def claim(folder: Path, recipe: Recipe, inputs: dict[str, str]) -> None:
         raise KwsError(f"{folder}: is not empty; choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     write_whole(folder / SETTINGS, settings.encode())
+
+
+def _agrees(stored: Any, given: Any) -> bool:
+    """A setting that a stored run does not mention is newer than the run."""
+    if isinstance(stored, dict):
+        return all(_agrees(value, given.get(name)) for name, value in stored.items())
+    return bool(stored == given)
 
 
 def starting_point(folder: Path, recipe: Recipe) -> Checkpoint:

@@ -12,9 +12,13 @@ MOMENTUM = 0.95
 
 
 class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: Iterable[Tensor], weight_decay: float, dtype: torch.dtype) -> None:
+    """No weight grows past `limit` times its matrix's root mean square, unless that is 0."""
+
+    def __init__(
+        self, matrices: Iterable[Tensor], weight_decay: float, limit: float, dtype: torch.dtype
+    ) -> None:
         super().__init__(matrices, {"lr": 0.0, "weight_decay": weight_decay})
-        self.dtype = dtype
+        self.limit, self.dtype = limit, dtype
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -27,6 +31,9 @@ class Muon(torch.optim.Optimizer):
                 matrix.sub_(
                     update, alpha=group["lr"] * max(1, len(matrix) / matrix.shape[1]) ** 0.5
                 )
+                if self.limit:
+                    largest = self.limit * matrix.square().mean().sqrt()
+                    matrix.clamp_(-largest, largest)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:

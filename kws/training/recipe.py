@@ -71,6 +71,8 @@ class Schedule:
     weight_decay: float = 0.02
     warmup_updates: PositiveInt = 50
     decay_share: PositiveFloat = 0.8
+    # In root mean squares of its matrix, or 0 for none. It lets a matrix have one int8 scale.
+    weight_limit: float = 5.0
     gradient_clip: float = 1.0
     frame_loss_weight: float = 0.25
     # For a network that already knows its phones: see spotting_loss.py.

@@ -15,7 +15,7 @@ from tables import print_heading, print_row
 
 from kws.audio_file import read_mono
 from kws.audio_folder import audio_files
-from kws.sound_alikes import common_words
+from kws.pronunciation import ENGLISH
 
 TURN_S = 12
 
@@ -51,7 +51,7 @@ def main() -> None:
     args = parser.parse_args()
     speech = np.concatenate([read_mono(path, RATE) for path in audio_files(args.speech)])
     speech = (speech.clip(-1, 1) * 32767).astype(np.int16)
-    words = [word.text for word in common_words()[300:]]
+    words = [word.text for word in ENGLISH.common_words[300:]]
     phrases = ["alexa", *map(" ".join, zip(words[:199], words[1000:], strict=False))]
     engines: dict[str, Engine] = {
         "kws": Kws(phrases[:1]),

@@ -62,7 +62,7 @@ def _powers(graph: Graph, frames: Value, window: int) -> Value:
 
 
 def _turns(turns: NDArray[np.float64]) -> NDArray[np.complex128]:
-    return np.exp(-2j * np.pi * turns)
+    return np.asarray(np.exp(-2j * np.pi * turns))
 
 
 def _filters(graph: Graph, front_end: FrontEnd) -> Value:

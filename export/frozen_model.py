@@ -1,7 +1,7 @@
 """A spotter -> one ONNX file with its phrases built in: samples and state in, scores out."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import onnx
 
@@ -30,7 +30,7 @@ def freeze(spotter: Spotter) -> bytes:
                 dimension.dim_value = shapes[value.name.removeprefix("next_")][axis]
     fields = {"state": state, **asdict(FiringRule.of(spotter))}
     metadata = {
-        DESCRIPTION_KEY: spotter.model.description.to_json(FORMAT_VERSION),
+        DESCRIPTION_KEY: replace(spotter.model.description, lexicon="").to_json(FORMAT_VERSION),
         METADATA_KEY: json.dumps(fields, separators=(",", ":")),
     }
     onnx.helper.set_model_props(model, metadata)

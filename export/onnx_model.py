@@ -61,6 +61,7 @@ def build_model(checkpoint: Checkpoint, *, int8: bool = True) -> bytes:
         architecture.delay_s,
         Calibration(**checkpoint.notes.get("calibration", {})),
         architecture.cell,
+        network.lexicon,
     )
     onnx.helper.set_model_props(model, {METADATA_KEY: description.to_json()})
     onnx.checker.check_model(model)

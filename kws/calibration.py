@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import exp, log, log10
 
-from kws.lattice import Pronunciations, unit_name
+from kws.lattice import Pronunciations
+from kws.pronunciation.word import EITHER, unit_choices, unit_name
 from kws.search import MID_SPEECH_COST
 
 # Weights predict the log probability that background audio passes this often.
 REFERENCE_PER_HOUR = 0.5
 # Clear speech reaches this log probability even in mid-sentence, so no threshold is higher.
 HIGHEST_THRESHOLD = -MID_SPEECH_COST - 0.7
+# The features that name no phone.
+GENERAL = ("phrase", "word", "phone", "log phones", "part", "alternatives", "choices")
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Calibration:
         """Counts for the pronunciation that is easiest to hear by mistake."""
         counts: dict[str, float] = defaultdict(float)
         for word in words:
-            easiest = max(map(_word_features, word), key=self.predict)
+            easiest = max(map(self._word_features, word), key=self.predict)
             for name, count in easiest.items():
                 counts[name] += count
             counts["alternatives"] += log(len({tuple(map(unit_name, phones)) for phones in word}))
@@ -48,8 +51,32 @@ class Calibration:
         counts["log phones"] = log(counts["phone"])
         return counts
 
+    def _word_features(self, phones: Sequence[str]) -> dict[str, float]:
+        """Where there is a choice of phones, those of the easiest path, and what the rest add."""
+        names, added = list(phones), 0.0
+        if any(EITHER in phone for phone in phones):
+            names, added = self._easiest_path(phones)
+        names = list(map(unit_name, names))
+        pairs = (f"{a} {b}" for a, b in pairwise(["<", *names, ">"]))
+        return {**Counter([*names, *pairs]), "phone": len(names), "word": 1, "choices": added}
+
+    def _easiest_path(self, phones: Sequence[str]) -> tuple[list[str], float]:
+        """Also how far the log of the sum over all paths lies above that path's weight."""
+        weight = self.weights.get
+        best: dict[str, tuple[float, list[str]]] = {"<": (0.0, [])}
+        sums = {"<": 1.0}
+        for place in [*map(unit_choices, phones), (">",)]:
+            arcs = {b: {a: weight(b, 0) + weight(f"{a} {b}", 0) for a in best} for b in place}
+            best = {
+                b: max((best[a][0] + w, [*best[a][1], b]) for a, w in arcs[b].items()) for b in arcs
+            }
+            sums = {b: sum(sums[a] * exp(w) for a, w in arcs[b].items()) for b in arcs}
+        top, path = best[">"]
+        return path[:-1], log(sums[">"]) - top
+
     def predict(self, features: dict[str, float]) -> float:
-        return sum(self.weights.get(name, 0) * count for name, count in features.items())
+        fitted = sum(self.weights.get(name, 0) * count for name, count in features.items())
+        return fitted + features["choices"]
 
     def threshold(self, features: dict[str, float]) -> float:
         """The log probability to pass at the reference rate."""
@@ -84,9 +111,3 @@ def score_for(false_alarms_per_hour: float) -> float:
 
 def _own_feature(words: Sequence[Pronunciations]) -> str:
     return "/" + " ".join(unit_name(phone) for word in words for phone in word[0])
-
-
-def _word_features(phones: Sequence[str]) -> dict[str, float]:
-    names = list(map(unit_name, phones))
-    pairs = (f"{a} {b}" for a, b in pairwise(["<", *names, ">"]))
-    return {**Counter([*names, *pairs]), "phone": len(names), "word": 1}

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from kws.errors import KwsError
 from kws.files import write_whole
-from kws.pronunciation import Word, pronounce
+from kws.pronunciation import ENGLISH, Language, Word
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LARGEST_FILE_BYTES = 1 << 20
 MOST_PHONES = 60
 FEWEST_FALSE_ALARMS, MOST_FALSE_ALARMS = 1e-4, 1e4
@@ -37,11 +37,10 @@ class Keyword:
             raise KwsError(f'"{self.phrase}": {len(spoken)} ways to say it; the limit is 32')
         if self.false_alarms_per_hour is not None:
             check_false_alarms(self.false_alarms_per_hour)
-        self.readings()
 
-    def readings(self) -> list[tuple[Word, ...]]:
-        """The words of each way to say it."""
-        return [_reading(text) for text in self.spoken or (self.phrase,)]
+    def readings(self, language: Language = ENGLISH) -> list[tuple[Word, ...]]:
+        """The words of each way to say it, or a `KwsError` if the language cannot."""
+        return [_reading(text, language) for text in self.spoken or (self.phrase,)]
 
     def save(self, path: str | os.PathLike[str]) -> None:
         fields = {"kws_keyword": FORMAT_VERSION, **vars(self)}
@@ -70,8 +69,8 @@ def check_false_alarms(per_hour: float) -> None:
 
 
 @lru_cache(maxsize=2048)
-def _reading(text: str) -> tuple[Word, ...]:
-    words = pronounce(text)
+def _reading(text: str, language: Language) -> tuple[Word, ...]:
+    words = language.pronounce(text)
     phones = sum(min(map(len, word.pronunciations)) for word in words)
     if phones > MOST_PHONES:
         raise KwsError(f'"{text}": {phones} phones long; shorten it to at most {MOST_PHONES}')

@@ -7,7 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from kws.errors import KwsError
+from kws.files import read_lines
 from kws.keyword import LARGEST_FILE_BYTES, Keyword
+from kws.pronunciation import ENGLISH, Language
 from kws.spotter import MOST_KEYWORDS
 
 _HEADING = re.compile(r"(phrase|key[ _]?word|wake[ _]?word)s?(,.*)?", re.IGNORECASE)
@@ -17,16 +19,17 @@ _RATE = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _QUOTED = re.compile(r'"[^"]*"')
 
 
-def read_keywords(path: Path) -> list[Keyword]:
+def read_keywords(path: Path, language: Language = ENGLISH) -> list[Keyword]:
     """An enrolled keyword (.json), or one phrase a line, with an optional false-alarm rate."""
     if path.suffix.lower() == ".json":
         return [Keyword.load(path)]
     keywords: list[Keyword] = []
-    for number, line in enumerate(_lines(path), 1):
+    for number, line in enumerate(read_lines(path, LARGEST_FILE_BYTES), 1):
         try:
             cells = _cells(line.strip())
             if cells and (keywords or not _HEADING.fullmatch(cells[0])):
                 keywords.append(_keyword(*cells))
+                keywords[-1].readings(language)
             if len(keywords) > MOST_KEYWORDS:
                 raise KwsError(f"too many phrases; the limit is {MOST_KEYWORDS}")
         except (KwsError, csv.Error) as error:
@@ -59,17 +62,6 @@ def distinct(keywords: Iterable[Keyword]) -> list[Keyword]:
         elif settings and (earlier.false_alarms_per_hour, earlier.spoken) not in settings:
             kept[name] = keyword
     return list(kept.values())
-
-
-def _lines(path: Path) -> list[str]:
-    with path.open("rb") as file:
-        content = file.read(LARGEST_FILE_BYTES + 1)
-    if len(content) > LARGEST_FILE_BYTES:
-        raise KwsError(f"{path}: too large for a phrase list (limit {LARGEST_FILE_BYTES >> 20} MB)")
-    try:
-        return content.decode("utf-8-sig").splitlines()
-    except UnicodeDecodeError:
-        raise KwsError(f'{path}: is not UTF-8 text; save it as "UTF-8" or "CSV UTF-8"') from None
 
 
 def _cells(line: str) -> list[str]:

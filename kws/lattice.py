@@ -8,21 +8,18 @@ e * len(units) + u. A path's weight is the product of its events' scores.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from kws.pronunciation.word import unit_choices
+
 STAY, ENTER, BEGIN_WORD = range(3)
 EVENTS = 3
-SILENCE = 0
+SILENCE, SILENCE_NAME = 0, "SIL"
 
 # A word's alternative pronunciations, as phone names.
 Pronunciations = Sequence[Sequence[str]]
 
 
 def unit_names(phones: Iterable[str]) -> tuple[str, ...]:
-    return ("SIL", *sorted(phones))
-
-
-def unit_name(phone: str) -> str:
-    """Stress is left out: a word said with care has full vowels where the dictionary has none."""
-    return phone.rstrip("012")
+    return (SILENCE_NAME, *sorted(phones))
 
 
 @dataclass
@@ -51,7 +48,10 @@ class Lattice:
                 frontier = lattice.finals
                 for j, phone in enumerate(phones):
                     entry = ENTER if j else BEGIN_WORD
-                    frontier = [lattice._state(units.index(unit_name(phone)), entry, frontier)]
+                    frontier = [
+                        lattice._state(units.index(name), entry, frontier)
+                        for name in unit_choices(phone)
+                    ]
                 ends += frontier
             lattice.finals = sorted(set(ends))
         if padded:

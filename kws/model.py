@@ -13,6 +13,7 @@ import onnxruntime
 from kws.calibration import Calibration
 from kws.errors import KwsError
 from kws.front_end import FrontEnd
+from kws.pronunciation import Language, language_of
 
 FORMAT_VERSION = 2
 METADATA_KEY = "kws"
@@ -30,6 +31,11 @@ class Description:
     delay_s: float
     calibration: Calibration
     cell: str = "gru"
+    lexicon: str = ""
+
+    @property
+    def language(self) -> Language:
+        return language_of(self.lexicon)
 
     def to_json(self, version: int = FORMAT_VERSION) -> str:
         return json.dumps({"format_version": version, **asdict(self)}, separators=(",", ":"))

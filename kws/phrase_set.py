@@ -7,8 +7,9 @@ import numpy as np
 
 from kws.calibration import HIGHEST_THRESHOLD, score_for
 from kws.keyword import Keyword
-from kws.lattice import Lattice, unit_name
+from kws.lattice import Lattice
 from kws.model import Description
+from kws.pronunciation.word import unit_name
 from kws.search import score_tables, search_tables
 
 # How long a slow speaker takes over a phone.
@@ -26,7 +27,10 @@ class PhraseSet:
         units, calibration = description.units, description.calibration
         lattices, self.features, self._spellings = [], [], []
         for keyword in keywords:
-            readings = [[word.pronunciations for word in words] for words in keyword.readings()]
+            readings = [
+                [word.pronunciations for word in words]
+                for words in keyword.readings(description.language)
+            ]
             lattices.append(Lattice.union([Lattice.of(words, units) for words in readings]))
             features = [calibration.features(words) for words in readings]
             self.features.append(max(features, key=calibration.predict))

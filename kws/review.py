@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from kws.pronunciation import Word
-from kws.sound_alikes import common_words, sound_alikes
+from kws.sound_alikes import sound_alikes
 from kws.spotter import Spotter
 
 FEWEST_PHONES = 6
@@ -26,12 +26,12 @@ class Review:
 def review(spotter: Spotter, k: int, false_alarms_per_hour: float) -> Review:
     """Of the spotter's keyword `k`, which has that rate unless it has its own."""
     keyword, phrases = spotter.keywords[k], spotter.phrases
-    calibration = spotter.model.description.calibration
+    calibration, language = phrases.description.calibration, phrases.description.language
     rate = keyword.false_alarms_per_hour or false_alarms_per_hour
-    readings = keyword.readings()
+    readings = keyword.readings(language)
     words = readings[0]
     threshold = float((spotter.thresholds[k] - phrases.offset[k]) / phrases.scale[k])
-    ordinary = {word.text for word in common_words()[:ORDINARY_RANK]}
+    ordinary = {word.text for word in language.common_words[:ORDINARY_RANK]}
     advice = []
     if phrases.phones[k] < FEWEST_PHONES:
         advice.append(
@@ -54,6 +54,6 @@ def review(spotter: Spotter, k: int, false_alarms_per_hour: float) -> Review:
         rate,
         calibration.extrapolates(rate),
         calibration.expected_misses(threshold, phrases.phones[k]),
-        sound_alikes(words, 8),
+        sound_alikes(words, 8, language),
         advice,
     )

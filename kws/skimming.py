@@ -44,7 +44,8 @@ class Skim:
         # What the last stretch reads beyond the end is stale, and must not sway the others.
         self._audio[steps:] = 0
         stretch = max(1, -((SETTLING_STEPS - steps) // STRETCHES))
-        for self._latest[:] in self._trace(stretch)[:steps]:
+        for scores in self._trace(stretch)[:steps]:
+            self._latest[:] = scores
             self.steps += 1
             yield
 

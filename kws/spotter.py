@@ -155,7 +155,9 @@ class Spotter:
 
     def _follow(self, stream: Stream | Skim) -> None:
         self._stream = stream
-        self._step_shape = (self.step_samples,) if self._unconverted and stream is self._live else None
+        self._step_shape = (
+            (self.step_samples,) if self._unconverted and stream is self._live else None
+        )
         # max() over a memoryview is several times as quick as numpy's on so few values.
         self._scores = stream.scores.data
 

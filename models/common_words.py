@@ -9,7 +9,7 @@ from collections import Counter
 from pathlib import Path
 
 from kws.pronunciation import dictionary_words
-from kws.sound_alikes import COMMON_WORDS
+from kws.pronunciation.language import COMMON_WORDS
 from kws.training.corpus import read_corpus
 
 WORDS = 8000

@@ -12,6 +12,7 @@ import soundfile
 from running import CLIP, KWS, PHRASE, Running, heard, json_lines, kws, speech, wait_until
 
 from kws.cli import COMMANDS, main
+from kws.scanning import SHORTEST_SKIMMED_S
 
 
 @pytest.fixture
@@ -29,6 +30,24 @@ def test_it_prints_what_the_spotter_hears(wav, capsys):
     assert main(["detect", path, "-k", PHRASE, "-k", PHRASE.upper(), "--json"]) == 0
     assert json_lines(capsys.readouterr().out) == [d | {"file": path} for d in heard(audio)]
     assert len(heard(audio)) == 4
+
+
+@pytest.mark.parametrize("repeats", [170, 255, 263])
+def test_a_long_file_is_skimmed_to_the_same_detections(wav, capsys, repeats):
+    # The phrase falls at many places among the stretches, and the last runs to the file's end.
+    clip = speech()[: round(heard(speech())[0]["end"] * 16_000) + 800]
+    gaps = np.random.default_rng(repeats).integers(30_000, 70_000, repeats)
+    audio = np.concatenate([np.pad(clip, (gap, 0)) for gap in gaps])
+    assert len(audio) > SHORTEST_SKIMMED_S * 16_000
+    assert (
+        main(["detect", wav("long.wav", audio), str(CLIP), "-k", PHRASE, "--json", "--jobs", "1"])
+        == 0
+    )
+    *found, _ = json_lines(capsys.readouterr().out)
+    assert len(found) == repeats
+    for skimmed, streamed in zip(found, heard(audio), strict=True):
+        for field in ("score", "start", "end", "time"):
+            assert skimmed[field] == pytest.approx(streamed[field], abs=0.13)
 
 
 def test_text_names_the_file_only_among_several(wav, capsys):
@@ -115,6 +134,7 @@ def test_detect_loads_nothing_that_it_does_not_need():
     program = f"""
 import sys
 from kws.cli import COMMANDS, main
+from kws.scanning import SHORTEST_SKIMMED_S
 main(["detect", {str(CLIP)!r}, "-k", "hey computer"])
 print(*sys.modules)"""
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()

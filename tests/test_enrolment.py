@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 import soundfile
-from running import clearest, heard, json_lines, kws
+from running import clearest, heard, json_lines, kws, speech
 
-from kws import Keyword, KwsError, enroll
+from kws import Keyword, KwsError, Spotter, enroll
+from kws.evaluation.scoring import log_probabilities
 
 
 def share_heard(keywords, paths, **settings):
@@ -46,6 +47,15 @@ def test_bad_recordings_are_named(recordings, caplog):
     enroll("j", [*good, recordings["computer"][0], (30 * samples / samples.max()).clip(-1, 1)])
     assert f"{recordings['computer'][0]}: does not sound like the others" in caplog.text
     assert "recording 6: is clipped" in caplog.text
+
+
+def test_a_choice_of_phones_is_as_likely_as_its_ways_together():
+    spotter = Spotter([f"/K AH M P Y UW {t} ER/" for t in ("T", "D", "t|d")])
+    t, d, either = log_probabilities(spotter, spotter.scores(speech())).T
+    assert either[either > -25] == pytest.approx(np.logaddexp(t, d)[either > -25], abs=0.01)
+    assert either.max() > -15
+    t, d, either = map(spotter.model.description.calibration.predict, spotter.phrases.features)
+    assert either == pytest.approx(np.logaddexp(t, d))
 
 
 def test_a_saved_keyword_loads_whole(tmp_path):

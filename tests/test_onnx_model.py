@@ -24,6 +24,7 @@ from kws_export.parity import parity_error
 SHIPPED = sorted(path.stem for path in shipped_folder().glob("*.onnx"))
 STORED = Path(__file__).parent / "stored"
 SAMPLES = speech() / np.float32(32768)
+TONE = np.sin(np.arange(16_000) ** 1.3 / 50) / 2
 
 
 def untrained(cell):
@@ -93,14 +94,21 @@ def test_recurrent_weights_are_int8_and_run_on_integer_kernels(name, tmp_path):
             assert np.abs(weights[node.input[1]]).max() == 63
 
 
+def test_files_of_format_version_2_still_open():
+    assert Keyword.load(STORED / "keyword-2.json") == Keyword("mine", 2.0, ("ja", "/j a|ɛ/"))
+    expected = json.loads((STORED / "scores-2.json").read_text())
+    rebuilt = Model(build_model(Checkpoint.load(STORED / "checkpoint-2.safetensors")), "rebuilt")
+    for model in (STORED / "model-2.onnx", rebuilt):
+        assert Spotter("bär", model=model).scores(TONE)[5:, 0] == pytest.approx(expected, abs=0.05)
+
+
 def test_files_of_format_version_1_still_open():
     keyword = Keyword.load(STORED / "keyword-1.json")
     assert keyword == Keyword("mine", 2.0, ("hey computer", "/HH EY/ /K AH0 M P Y UW T ER0/"))
     expected = json.loads((STORED / "scores-1.json").read_text())
     rebuilt = Model(build_model(Checkpoint.load(STORED / "checkpoint-1.safetensors")), "rebuilt")
-    tone = np.sin(np.arange(16_000) ** 1.3 / 50) / 2
     for model in (STORED / "model-1.onnx", rebuilt):
-        scores = Spotter("stop", model=model).scores(tone)
+        scores = Spotter("stop", model=model).scores(TONE)
         assert scores[5:, 0] == pytest.approx(expected, abs=0.05)
 
 
@@ -121,7 +129,7 @@ def test_damaged_foreign_and_newer_files_are_named(stored, load, version, tmp_pa
             ("damaged", content[: len(content) // 2]),
             ("damaged", pickled),
             ("damaged", b"[1, 2]"),
-            ("newer kws", content.replace(version + b"1", version + b"2")),
+            ("newer kws", content.replace(version + b"1", version + b"9")),
         ]
     ):
         path = tmp_path / f"{i}-{stored}"

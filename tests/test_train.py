@@ -1,4 +1,5 @@
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,8 +10,9 @@ import soundfile
 import soxr
 from running import KWS, PHRASE, Running, heard, json_lines, speech
 
-from kws import KwsError, Spotter
+from kws import Keyword, KwsError, Spotter, enroll
 from kws.training.checkpoint import Checkpoint
+from kws.training.run import BEST
 from kws.training.voices import Voice
 
 RECIPE = """
@@ -114,6 +116,36 @@ def test_two_processes_train_a_teacher_and_stop_early(corpus, tmp_path):
         6,
     ]
     assert Checkpoint.load(tmp_path / "run" / "checkpoint.safetensors").notes["updates"] == 2
+
+
+def test_a_lexicon_gives_another_language(corpus, tmp_path):
+    for folder, phrase in {
+        "hey computer": "хэй компьютер",
+        "turn the lights on": "включи свет",
+    }.items():
+        shutil.copytree(corpus / folder, tmp_path / "corpus" / phrase)
+    lexicon = tmp_path / "russian.dict"
+    lexicon.write_text(
+        "хэй h e\nкомпьютер k ə m p j u t ɚ\nвключи t ɚ n ð ə\nсвет l aj t s ɑ n\n", "utf-8"
+    )
+    result = run(
+        *("train", tmp_path / "corpus", "-o", tmp_path / "run", "--lexicon", lexicon),
+        *("--from", "tiny", "--recipe", recipe(tmp_path, 300)),
+    )
+    assert result.returncode == 0, result.stderr
+    lexicon.unlink()
+    model = tmp_path / "run" / "model.onnx"
+    keywords = [Keyword("Хэй, Компьютер!", 1), "свет /h e/"]
+    assert [d["keyword"] for d in heard(speech(), keywords, model=model)] == [keywords[0].phrase]
+    assert "/k ə m p j u t ɚ/" in run("check", "компьютер", "--model", model).stdout
+    assert "not in the model's lexicon" in run("check", "hello", "--model", model).stderr
+    assert (
+        "only English"
+        in run("tune", "-k", "свет", "--model", model.with_name(BEST), "-o", model).stderr
+    )
+    assert run("export", "c", "-k", "свет", "--model", model, "-o", tmp_path / "c").returncode == 0
+    mine = enroll("mine", sorted((corpus / "hey computer").glob("1*.wav"))[:4], model=model)
+    assert [d["keyword"] for d in heard(speech(), [mine], model=model)] == ["mine"]
 
 
 def test_a_bad_recipe_is_named_before_anything_is_written(corpus, tmp_path):

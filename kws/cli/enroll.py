@@ -18,6 +18,7 @@ from kws.enrolment import Recording, enroll
 from kws.errors import KwsError
 from kws.keyword import Keyword
 from kws.microphone import Microphone
+from kws.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", help="what detections will call it")
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE", help="default: record now")
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE.json")
-    parser.add_argument("--text", help="how the phrase is written, if it is English")
+    parser.add_argument("--text", help="how the phrase is written, in the model's language")
     parser.add_argument(
         "--takes", type=options.count, default=5, help="how often to say it (default: %(default)s)"
     )
@@ -40,7 +41,8 @@ def run(args: argparse.Namespace) -> int:
     if args.output.suffix.lower() != ".json" or not args.output.parent.is_dir():
         raise KwsError(f"{args.output}: name a .json file in a folder that exists")
     if args.text is not None:
-        Keyword(args.text)  # Refuse bad text before anyone has spoken.
+        # Refuse bad text before anyone has spoken.
+        Keyword(args.text).readings(Model.load(args.model).description.language)
     recordings: list[Recording] = [file for path in args.files for file in audio_files(path)]
     if not recordings:
         with Microphone(args.device) as microphone:

@@ -69,12 +69,11 @@ def _export_onnx(args: argparse.Namespace) -> None:
 def _frozen(args: argparse.Namespace) -> bytes:
     from kws_export.frozen_model import freeze
 
-    keywords, model = options.keywords(args), args.model
     with TemporaryDirectory() as folder:
         if args.checkpoint or args.float:
-            model = Path(folder, args.output.name)
-            _export_checkpoint(args, model)
-        content: bytes = freeze(options.spotter_factory(args)(keywords, model=model))
+            _export_checkpoint(args, model := Path(folder, args.output.name))
+            args.model = model
+        content: bytes = freeze(options.spotter_factory(args)(options.keywords(args)))
     return content
 
 

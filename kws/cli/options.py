@@ -10,7 +10,8 @@ from kws.calibration import REFERENCE_PER_HOUR
 from kws.errors import KwsError
 from kws.keyword import Keyword
 from kws.keyword_list import distinct, read_keywords
-from kws.model import DEFAULT
+from kws.model import DEFAULT, Model
+from kws.pronunciation import Language
 from kws.spotter import Detection, Spotter
 
 
@@ -93,12 +94,15 @@ def add_spotter(parser: argparse.ArgumentParser) -> None:
         add(parser)
 
 
-def keywords(args: argparse.Namespace) -> list[Keyword]:
-    """The keywords of -k and --keywords, without repeats. There is at least one."""
+def keywords(args: argparse.Namespace, language: Language | None = None) -> list[Keyword]:
+    """Those of -k and --keywords, without repeats: at least one, in the language of --model."""
+    language = language or Model.load(args.model).description.language
     given = [Keyword(phrase) for phrase in args.phrases]
-    given += [keyword for path in args.keyword_files for keyword in read_keywords(path)]
+    given += [keyword for path in args.keyword_files for keyword in read_keywords(path, language)]
     if not given:
         raise KwsError('no keywords: give a phrase, as in -k "hey computer", or --keywords FILE')
+    for keyword in given:
+        keyword.readings(language)
     return distinct(given)
 
 

@@ -7,6 +7,7 @@ Run the same command again to resume. For several GPUs or machines, start it wit
 Examples:
   kws train LibriSpeech/ -o runs/first
   kws train recordings/ --from default --negatives false-alarms/ -o runs/ours
+  kws train cv-corpus/de/ --lexicon german.dict --from default -o runs/german
 """
 
 import argparse
@@ -37,6 +38,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--negatives", type=Path, metavar="DIR", help="false alarms to learn from, when fine-tuning"
     )
+    parser.add_argument(
+        "--lexicon", type=Path, metavar="FILE", help="words and their phones, for another language"
+    )
     parser.add_argument("--minutes", type=float, help="fit the training into this time")
     parser.add_argument(
         "--cache",
@@ -52,6 +56,7 @@ def run(args: argparse.Namespace) -> int:
     from kws.training.checkpoint import Checkpoint
     from kws.training.dataset import SMALL_CORPUS_HOURS, Dataset, hours_of, recordings
     from kws.training.finishing import calibrate
+    from kws.training.lexicon_file import by_frequency
     from kws.training.run import BEST, train
     from kws.training.voices import load_voices
     from kws_export.onnx_model import build_model, export_model
@@ -60,15 +65,17 @@ def run(args: argparse.Namespace) -> int:
     cache = args.cache or out / "cache"
     with workers.joined() as device:
         with workers.first_goes_first():
-            folder.claim(out, recipe, {"corpus": str(args.corpus.resolve())})
             start = folder.starting_point(out, recipe)
-            dataset = Dataset.prepare(
-                recipe.data, start.network, args.corpus, cache, trained=bool(recipe.start)
-            )
-            rate = start.network.front_end.sample_rate
+            folder.claim(out, recipe, {"corpus": str(args.corpus.resolve())})
+            network, trained = start.network, bool(recipe.start and not recipe.data.lexicon)
+            dataset = Dataset.prepare(recipe.data, network, args.corpus, cache, trained=trained)
+            words = (word for utterance in dataset.training.utterances for word in utterance.words)
+            network.lexicon = by_frequency(network.lexicon, words)
+            rate = network.front_end.sample_rate
             negatives = recordings([args.negatives], rate, cache) if args.negatives else []
         material = None
-        if recipe.start and hours_of(dataset.training.utterances, rate) < SMALL_CORPUS_HOURS:
+        small = hours_of(dataset.training.utterances, rate) < SMALL_CORPUS_HOURS
+        if trained and small and not network.lexicon:
             original = folder.load_checkpoint(recipe.start)
             material = fine_tuning.with_rehearsal(
                 dataset, negatives, original.network, load_voices(args.voice), recipe.schedule
@@ -76,7 +83,7 @@ def run(args: argparse.Namespace) -> int:
             dataset = material.dataset(start.network, dataset.validation.utterances)
         elif negatives:
             raise KwsError(
-                f"--negatives: is for --from with under {SMALL_CORPUS_HOURS:g} h of speech"
+                f"--negatives: is for --from with under {SMALL_CORPUS_HOURS:g} h of English"
             )
         train(
             start,
@@ -114,11 +121,14 @@ def _recipe(args: argparse.Namespace) -> "Recipe":
 
     if args.recipe:
         recipe = Recipe.load(args.recipe)
-    elif args.start:
+    elif args.start and not args.lexicon:
         recipe = Recipe(schedule=replace(fine_tuning.SCHEDULE, teacher=args.start, minutes=6))
     else:
         recipe = Recipe()
     if args.minutes is not None and not args.minutes > 0:
         raise KwsError(f"--minutes {args.minutes:g}: give a time above 0")
     schedule = replace(recipe.schedule, minutes=args.minutes or recipe.schedule.minutes)
-    return replace(recipe, start=args.start or recipe.start, schedule=schedule)
+    data = (
+        replace(recipe.data, lexicon=str(args.lexicon.resolve())) if args.lexicon else recipe.data
+    )
+    return replace(recipe, start=args.start or recipe.start, data=data, schedule=schedule)

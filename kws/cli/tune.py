@@ -16,6 +16,7 @@ from pathlib import Path
 
 from kws.cli import options
 from kws.errors import KwsError
+from kws.pronunciation import ENGLISH
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -57,12 +58,15 @@ def run(args: argparse.Namespace) -> int:
     from kws.training.voices import load_voices
     from kws_export.onnx_model import build_model, export_model
 
-    keywords = options.keywords(args)
+    start = load_checkpoint(args.model)
+    if start.network.lexicon:
+        raise KwsError(f"{args.model}: has its own lexicon, and tuning speaks only English")
+    keywords = options.keywords(args, ENGLISH)
     if args.output.suffix != ".onnx" or not args.output.parent.is_dir():
         raise KwsError(f"{args.output}: name a .onnx file in a folder that exists")
     if not 0 < args.minutes <= 24 * 60:
         raise KwsError(f"--minutes {args.minutes:g}: give a time above 0, and at most a day")
-    start, voices = load_checkpoint(args.model), load_voices(args.voice)
+    voices = load_voices(args.voice)
     with tempfile.TemporaryDirectory() as scratch:
         tuned, outcomes = tune(
             start,

@@ -10,7 +10,7 @@ from scipy import optimize, sparse
 from scipy.special import expit
 from tqdm import tqdm
 
-from kws.calibration import REFERENCE_PER_HOUR, Calibration
+from kws.calibration import GENERAL, REFERENCE_PER_HOUR, Calibration
 from kws.evaluation.scoring import Floats, background_of, log_probabilities, top_scores
 from kws.keyword import Keyword
 from kws.model import Model
@@ -117,6 +117,6 @@ def _ridge(features: Sequence[dict[str, float]], targets: Floats) -> dict[str, f
     values, rows, columns = zip(*cells, strict=True)
     x = sparse.csr_array((values, (rows, columns)))
     # Only the many weights of particular phones are held back.
-    penalty = np.diag([0.01 if name.islower() else RIDGE for name in names])
+    penalty = np.diag([0.01 if name in GENERAL else RIDGE for name in names])
     weights = np.linalg.solve((x.T @ x).toarray() + penalty, x.T @ targets)
     return dict(zip(names, weights.tolist(), strict=True))

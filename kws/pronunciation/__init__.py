@@ -1,7 +1,19 @@
-"""English text to ARPAbet phones. Everything here may be called from any thread."""
+"""Text to phones, in English or by a lexicon. Everything here may be called from any thread."""
 
 from .dictionary import dictionary_words
-from .phrase import pronounce, pronounce_transcript
+from .language import ENGLISH, Language
+from .lexicon import language_of
 from .word import PHONES, Word
 
-__all__ = ["PHONES", "Word", "dictionary_words", "pronounce", "pronounce_transcript"]
+pronounce, pronounce_transcript = ENGLISH.pronounce, ENGLISH.pronounce_transcript
+
+__all__ = [
+    "ENGLISH",
+    "PHONES",
+    "Language",
+    "Word",
+    "dictionary_words",
+    "language_of",
+    "pronounce",
+    "pronounce_transcript",
+]

@@ -13,7 +13,7 @@ from wyoming.ping import Ping, Pong
 from kws.errors import KwsError
 from kws.keyword import Keyword
 from kws.pcm import PcmDecoder
-from kws.pronunciation.phrase import MAX_PHRASE_CHARACTERS
+from kws.pronunciation.language import MAX_PHRASE_CHARACTERS
 from kws.samples import HIGHEST_RATE, LOWEST_RATE
 from kws.server.catalogue import Catalogue
 from kws.server.events import field

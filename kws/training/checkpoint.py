@@ -16,7 +16,7 @@ from kws.front_end import FrontEnd
 from kws.training.network import Network
 from kws.training.recipe import Architecture
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KEY = "kws_checkpoint"
 
 
@@ -35,6 +35,7 @@ class Checkpoint:
             "front_end": asdict(network.front_end),
             "architecture": asdict(network.architecture),
             "units": network.units,
+            "lexicon": network.lexicon,
             "notes": self.notes,
         }
         tensors = {f"network.{name}": t.to(dtype) for name, t in network.state_dict().items()}
@@ -53,6 +54,7 @@ class Checkpoint:
                     FrontEnd(**header["front_end"]),
                     Architecture(**header["architecture"]),
                     tuple(header["units"]),
+                    header.get("lexicon", ""),
                 )
                 names = network.state_dict()
                 network.load_state_dict({name: tensors.pop(f"network.{name}") for name in names})

@@ -46,7 +46,7 @@ class Dataset:
         for source in data.speech:
             clips = read_corpus(corpus / source.path)
             clips = [replace(clip, text=clip.text or labels.get(clip.path, "")) for clip in clips]
-            sources.append(Transcribed(source, clips, network.units, rate, folder))
+            sources.append(Transcribed(source, clips, network, folder))
         aligner = cache(lambda: _aligner(sources, network, data.aligner_updates, trained))
         splits = [source.split(aligner) for source in sources]
         training, validation = ([u for split in splits for u in split[side]] for side in (0, 1))

@@ -7,8 +7,7 @@ import numpy as np
 from kws.calibration import Calibration
 from kws.evaluation.calibrating import Peaks, fit_misses, fit_thresholds, measure_peaks
 from kws.model import Model
-from kws.pronunciation import dictionary_words
-from kws.sound_alikes import common_words
+from kws.pronunciation import ENGLISH, Language
 from kws.training.dataset import Dataset
 from kws.training.recipe import Calibrating
 from kws.training.trials import CONDITIONS, Trials
@@ -32,17 +31,17 @@ def corpus_peaks(model: Model, dataset: Dataset, effort: Calibrating) -> Peaks:
     utterances = [*dataset.training.utterances, *dataset.validation.utterances]
     sentences = [*{utterance.words: utterance for utterance in utterances}.values()]
     speech = sentences if len(sentences) > MANY_SENTENCES else utterances
-    phrases = made_up_phrases(effort.phrases)
+    phrases = made_up_phrases(effort.phrases, language=model.description.language)
     return measure_peaks(
         model, phrases, lambda: Trials(dataset.validation).background(speech, effort.hours)
     )
 
 
-def made_up_phrases(count: int, seed: int = 0) -> list[str]:
+def made_up_phrases(count: int, seed: int = 0, language: Language = ENGLISH) -> list[str]:
     """Shortest first, so that phrases searched together have tables of like size."""
     random = np.random.default_rng(seed)
-    common = [word.text for word in common_words()]
-    rare = [word.text for word in dictionary_words() if word.text.isalpha()]
+    common = [word.text for word in language.common_words]
+    rare = [word.text for word in language.all_words() if word.text.isalpha()] or common
 
     def word() -> str:
         if random.random() < RARE_SHARE:
@@ -50,8 +49,11 @@ def made_up_phrases(count: int, seed: int = 0) -> list[str]:
         return common[int(len(common) * random.random() ** 2)]
 
     phrases: dict[str, None] = {}
-    while len(phrases) < count:
+    # A small lexicon may not have that many.
+    for _ in range(20 * count):
         phrase = " ".join(word() for _ in range(random.choice(WORD_COUNTS)))
         if 3 <= len(phrase) <= 20:
             phrases[phrase] = None
+        if len(phrases) == count:
+            break
     return sorted(phrases, key=lambda phrase: (phrase.count(" "), len(phrase)))

@@ -11,8 +11,9 @@ from kws.errors import KwsError
 from kws.files import write_whole
 from kws.lattice import unit_names
 from kws.model import locate
-from kws.pronunciation import PHONES
+from kws.pronunciation import language_of
 from kws.training.checkpoint import Checkpoint
+from kws.training.lexicon_file import read_lexicon
 from kws.training.network import Network
 from kws.training.recipe import Recipe
 from kws.training.run import RESUME
@@ -56,9 +57,19 @@ def starting_point(folder: Path, recipe: Recipe) -> Checkpoint:
     torch.manual_seed(recipe.schedule.seed)
     if (folder / RESUME).exists():
         return Checkpoint.load(folder / RESUME)
-    if recipe.start:
-        return Checkpoint(load_checkpoint(recipe.start).network)
-    return Checkpoint(Network(recipe.front_end, recipe.architecture, unit_names(PHONES)))
+    lexicon = recipe.data.lexicon and read_lexicon(Path(recipe.data.lexicon))
+    units = unit_names(language_of(lexicon).phones)
+    if not recipe.start:
+        return Checkpoint(Network(recipe.front_end, recipe.architecture, units, lexicon))
+    start = load_checkpoint(recipe.start).network
+    if not lexicon:
+        return Checkpoint(start)
+    # Another language begins with all that was learned below the outputs.
+    network = Network(start.front_end, start.architecture, units, lexicon)
+    outputs = () if units == start.units else ("events", "frames")
+    kept = {name: t for name, t in start.state_dict().items() if not name.startswith(outputs)}
+    network.load_state_dict(kept, strict=False)
+    return Checkpoint(network)
 
 
 def teacher_for(network: Network, name_or_path: str) -> Network | None:

@@ -44,7 +44,9 @@ class Learner:
         matrices = {p: None for p in hidden if p.ndim == 2}
         others = [p for p in network.parameters() if p not in matrices]
         self._optimizers = (
-            Muon(list(matrices), schedule.weight_decay, schedule.weight_limit, fastest_dtype(device)),
+            Muon(
+                list(matrices), schedule.weight_decay, schedule.weight_limit, fastest_dtype(device)
+            ),
             torch.optim.Adam(others, betas=(0.9, 0.98)),
         )
 

@@ -16,13 +16,21 @@ FEATURE_OFFSET, FEATURE_SCALE = 3.0, 1 / 3
 
 
 class Network(nn.Module):
-    """Linear, layer norm, ReLU -> residual recurrent layers -> linear."""
+    """Linear, layer norm, ReLU -> residual recurrent layers -> linear.
+
+    `units` are the phones of `lexicon`, or of English if that is empty.
+    """
 
     def __init__(
-        self, front_end: FrontEnd, architecture: Architecture, units: tuple[str, ...]
+        self,
+        front_end: FrontEnd,
+        architecture: Architecture,
+        units: tuple[str, ...],
+        lexicon: str = "",
     ) -> None:
         super().__init__()
         self.front_end, self.architecture, self.units = front_end, architecture, units
+        self.lexicon = lexicon
         width, outputs = architecture.width, architecture.outputs_per_step
         self.project: Matrix = (
             FrequencyConvolution(front_end.features, width, groups=front_end.frames_per_step)

@@ -49,12 +49,13 @@ class Source:
 @_strict
 @dataclass(frozen=True)
 class Data:
-    """Paths are relative to the corpus folder, but `labels` is relative to the recipe."""
+    """Paths start from the corpus folder, but `labels` and `lexicon` from the recipe's."""
 
     speech: tuple[Source, ...] = (Source("."),)
     noise: tuple[str, ...] = ()
     rooms: tuple[str, ...] = ()
     labels: str = ""
+    lexicon: str = ""
     aligner_updates: PositiveInt = 2000
 
 
@@ -87,6 +88,10 @@ class Schedule:
     teacher_share: Share = 0.5
     seed: int = 0
 
+    def rate(self, update: int, progress: float) -> float:
+        """The share of the learning rates to use, when `progress` of the run (0 to 1) is done."""
+        return max(0, min(1, update / self.warmup_updates, (1 - progress) / self.decay_share))
+
 
 @_strict
 @dataclass(frozen=True)
@@ -118,8 +123,11 @@ class Recipe:
             raise KwsError(f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}") from None
         except ValueError as error:
             raise KwsError(f"{path}: not a TOML recipe: {error}") from None
-        labels = recipe.data.labels and str((path.parent / recipe.data.labels).resolve())
-        return replace(recipe, data=replace(recipe.data, labels=labels))
+        labels, lexicon = (
+            name and str((path.parent / name).resolve())
+            for name in (recipe.data.labels, recipe.data.lexicon)
+        )
+        return replace(recipe, data=replace(recipe.data, labels=labels, lexicon=lexicon))
 
 
 def _settings(path: Path) -> dict[str, Any]:

@@ -4,14 +4,17 @@ import json
 import logging
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count, pairwise
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.random import Generator
 from torch.utils.tensorboard import SummaryWriter
 from tqdm import tqdm
 
-from kws.training.batches import Batches
+from kws.training.batches import Batch, Batches
 from kws.training.checkpoint import Checkpoint
 from kws.training.dataset import Dataset
 from kws.training.learner import Learner
@@ -40,14 +43,13 @@ def train(
     learner.restore(start.extras)
     batches = Batches(network, dataset.training, schedule.streams, schedule.steps)
     tally = Tally()
+    drawn = _drawn_ahead(batches, schedule.seed, notes["updates"] + 1)
     for update, seconds, progress, last in _progress(schedule, notes["updates"], notes["seconds"]):
         if schedule.patience and notes["worse"] >= schedule.patience:
             log.info("stopped early: %d validations were no better", notes["worse"])
             break
-        random = np.random.default_rng([schedule.seed, update, rank()])
-        batch = batches.draw(random)
-        rate = min(1, update / schedule.warmup_updates, (1 - progress) / schedule.decay_share)
-        logits, loss = learner.update(batch, max(rate, 0), random)
+        batch, random = next(drawn)
+        logits, loss = learner.update(batch, schedule.rate(update, progress), random)
         tally.add(loss, logits[:1], batch.segments[:1])
         if update % schedule.validate_every and not last:
             continue
@@ -63,6 +65,23 @@ def train(
             Checkpoint(network, learner.optimizer_state(), notes).save(
                 folder / RESUME, torch.float32
             )
+
+
+def _drawn_ahead(batches: Batches, seed: int, first: int) -> Iterator[tuple[Batch, Generator]]:
+    """Each update's batch and randomness. One core makes the next while the rest learn."""
+
+    def draw(update: int) -> tuple[Batch, Generator]:
+        random = np.random.default_rng([seed, update, rank()])
+        return batches.draw(random), random
+
+    threads = torch.get_num_threads()
+    torch.set_num_threads(max(1, threads - 1))
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            for current, _ in pairwise(pool.submit(draw, update) for update in count(first)):
+                yield current.result()
+    finally:
+        torch.set_num_threads(threads)
 
 
 def _progress(

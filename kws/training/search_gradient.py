@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from kws.lattice import BEGIN_WORD, ENTER, EVENTS, SILENCE, STAY
 from kws.search import MID_SPEECH_COST
 
-Floats, Rows = NDArray[np.float32], NDArray[np.int32]
+Floats = NDArray[np.float32]
+Rows = NDArray[np.int32]
 
 MID_SPEECH = np.float32(np.exp(-MID_SPEECH_COST))
 # Keeps probabilities clear of denormals.
@@ -58,7 +59,9 @@ def _free_loop(scores: Floats) -> tuple[Floats, Floats]:
         for t in range(frames):
             events, after = scores[s, t].reshape(EVENTS, units), loop[s, t + 1]
             for u in range(units):
-                after[u] = loop[s, t, u] * events[STAY, u] + events[ENTER, u] + events[BEGIN_WORD, u]
+                after[u] = (
+                    loop[s, t, u] * events[STAY, u] + events[ENTER, u] + events[BEGIN_WORD, u]
+                )
             total = after.sum()
             after /= total
             relative[s, t] /= total

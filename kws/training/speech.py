@@ -4,7 +4,7 @@ import hashlib
 import logging
 import zlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +15,11 @@ from tqdm import tqdm
 
 from kws.errors import KwsError
 from kws.lattice import BEGIN_WORD, SILENCE, Lattice
-from kws.pronunciation import Word, pronounce_transcript
+from kws.pronunciation import Word, language_of
 from kws.training.alignment import Aligner, Samples
 from kws.training.cache import AudioCache
 from kws.training.corpus import Clip
+from kws.training.network import Network
 from kws.training.recipe import Source
 
 log = logging.getLogger(__name__)
@@ -70,10 +71,10 @@ class Utterance:
 class Transcribed:
     """One source's clips, decoded and pronounced."""
 
-    def __init__(
-        self, source: Source, clips: list[Clip], units: Sequence[str], sample_rate: int, cache: Path
-    ) -> None:
+    def __init__(self, source: Source, clips: list[Clip], network: Network, cache: Path) -> None:
+        units, sample_rate = network.units, network.front_end.sample_rate
         self.source, self.clips, self.units = source, clips, units
+        language = language_of(network.lexicon)
         self.audio = AudioCache([clip.path for clip in clips], sample_rate, cache)
         self.words: dict[int, tuple[Word, ...]] = {}
         self.skipped: Counter[str] = Counter()
@@ -84,10 +85,11 @@ class Transcribed:
                 self.skipped["no readable audio"] += 1
             else:
                 try:
-                    self.words[i] = pronounce_transcript(clip.text)
+                    self.words[i] = language.pronounce_transcript(clip.text)
                 except KwsError:
                     self.skipped["text that cannot be pronounced"] += 1
         identity = repr((self.audio.key, units, [clip.text for clip in clips]))
+        identity += "".join(sorted(network.lexicon.splitlines()))
         self._aligned = cache / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.alignments"
 
     def lattice(self, clip: int) -> Lattice:

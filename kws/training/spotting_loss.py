@@ -9,6 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 from scipy.special import expit
 from torch import Tensor
 
@@ -49,7 +50,7 @@ def spotting_loss(logits: Tensor, segments: list[Rows], random: Generator) -> Te
 
 
 def _contrast(
-    search: BatchSearch, phrase: Rows, stream: int, end: int, others: np.ndarray
+    search: BatchSearch, phrase: Rows, stream: int, end: int, others: NDArray[np.intp]
 ) -> tuple[float, float]:
     """The loss of the reading that ends at frame `end`, and the phrase's threshold."""
     traces = search.traces(phrase)
@@ -90,7 +91,7 @@ def _word_starts(rows: Rows) -> list[int]:
 
 
 def _unpaused(rows: Rows) -> Rows:
-    return rows[rows[:, 0] != SILENCE]
+    return rows.compress(rows[:, 0] != SILENCE, axis=0)
 
 
 def _spelling(rows: Rows) -> str:

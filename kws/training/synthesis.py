@@ -12,8 +12,9 @@ from tqdm import tqdm
 
 from kws.keyword import Keyword
 from kws.lattice import Lattice
-from kws.pronunciation import PHONES, Word, pronounce
-from kws.sound_alikes import common_words, sound_alikes
+from kws.pronunciation import ENGLISH, PHONES, Word, pronounce
+from kws.pronunciation.word import EITHER
+from kws.sound_alikes import sound_alikes
 from kws.training.listening import Listener
 from kws.training.speech import Utterance
 from kws.training.voices import Voice
@@ -25,7 +26,7 @@ Script = Callable[[Generator], Line]
 
 def ordinary_line(random: Generator, words: int = 10) -> Line:
     """Common words at random, the commoner more often."""
-    vocabulary = common_words()
+    vocabulary = ENGLISH.common_words
     ranks = (len(vocabulary) * random.random(words) ** 3).astype(int)
     return _line([vocabulary[rank] for rank in ranks], random)
 
@@ -44,7 +45,7 @@ def phrase_script(keyword: Keyword) -> Script:
 def near_miss_script(keyword: Keyword) -> Script:
     """A word like the keyword, or the keyword with an end or some phones changed."""
     words = keyword.readings()[0]
-    phones = [phone for word in words for phone in word.pronunciations[0]]
+    phones = [phone.split(EITHER)[0] for word in words for phone in word.pronunciations[0]]
     whole = " ".join(phones)
     alikes = [] if any(w.source == "given" for w in words) else sound_alikes(words, 30)
     inventory = sorted(PHONES)
@@ -108,4 +109,5 @@ def synthesize(
 
 
 def _line(words: Sequence[Word], random: Generator) -> Line:
-    return [word.pronunciations[random.integers(len(word.pronunciations))] for word in words]
+    ways = (word.pronunciations[random.integers(len(word.pronunciations))] for word in words)
+    return [tuple(str(random.choice(phone.split(EITHER))) for phone in way) for way in ways]

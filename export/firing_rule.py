@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from itertools import product
 
-from kws.firing import FALL, MERIT_PER_PHONE, OVERLAP_S, PLATEAU_S
+from kws.firing import FALL, OVERLAP_S, PLATEAU_S
 from kws.search import AGEING
 from kws.spotter import FLUSH_S, Spotter
 
 
 @dataclass(frozen=True)
 class Phrase:
-    """`merit` is what the phrase's length counts for against a rival."""
+    """`merit` is what the phrase's length and rarity count for against a rival."""
 
     text: str
     ignored: bool
@@ -42,7 +42,7 @@ class FiringRule:
                 float(searched.scale[k]),
                 float(searched.offset[k]),
                 spotter.thresholds[k],
-                float(MERIT_PER_PHONE * searched.phones[k]),
+                searched.merits[k],
             )
             for k, keyword in enumerate(searched.keywords)
         ]

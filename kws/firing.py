@@ -14,8 +14,6 @@ from kws.stream import Stream
 # rising for this long.
 FALL = 0.4
 PLATEAU_S = 0.12
-# Of two overlapping matches, the longer explains more of the audio: this much for each phone.
-MERIT_PER_PHONE = 2.2
 # Matches that share no more than this follow one another.
 OVERLAP_S = 0.15
 
@@ -63,8 +61,7 @@ class Firing:
             start = now - age_steps(score, float(stream.faded_scores[k]), self._scale[k])
             fresh = start > self._spoken_until - self._overlap
             if fresh and (k not in self.pending or score > self.pending[k].score):
-                merit = (score - self._offset[k]) / self._scale[k]
-                merit += MERIT_PER_PHONE * self._phrases.phones[k]
+                merit = (score - self._offset[k]) / self._scale[k] + self._phrases.merits[k]
                 self.pending[k] = Match(k, score, merit, start, now, now)
         for k, match in self.pending.items():
             if match.due == inf:

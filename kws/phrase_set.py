@@ -14,12 +14,16 @@ from kws.search import score_tables, search_tables
 
 # How long a slow speaker takes over a phone.
 SLOW_PHONE_S = 0.14
+# Of two phrases that match alike, the longer and rarer is the likelier to have been said: it gains
+# this much for each phone, and for each nat by which other speech falls short of it.
+MERIT_PER_PHONE, MERIT_PER_RARITY = 0.4, 0.6
 
 
 class PhraseSet:
     """`tables` are the model's inputs.
 
     Keyword k is `phones[k]` long, and its score is `scale[k] * log probability + offset[k]`.
+    Against a rival, it is worth its log probability plus `merits[k]`.
     """
 
     def __init__(self, keywords: Sequence[Keyword], description: Description) -> None:
@@ -37,6 +41,10 @@ class PhraseSet:
             usual = (unit_name(phone) for word in readings[0] for phone in word[0])
             self._spellings.append("".join(chr(units.index(phone)) for phone in usual))
         self.phones = [len(spelling) for spelling in self._spellings]
+        self.merits = [
+            MERIT_PER_PHONE * phones - MERIT_PER_RARITY * calibration.predict(features)
+            for phones, features in zip(self.phones, self.features, strict=True)
+        ]
         affine = [calibration.scale_and_offset(features) for features in self.features]
         self.scale, self.offset = np.array(affine, np.float32).T
         step_s = description.front_end.step_s

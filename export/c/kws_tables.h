@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     const char *text;
     float scale, offset, threshold;
-    float merit; /* what the phrase's length counts for against a rival */
+    float merit; /* what the phrase's length and rarity count for against a rival */
     uint16_t finals;
 } kws_phrase;
 

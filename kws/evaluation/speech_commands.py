@@ -11,7 +11,6 @@ from kws.audio_folder import audio_files
 from kws.errors import KwsError
 from kws.evaluation.scoring import log_probabilities, top_scores
 from kws.evaluation.traces import Estimate
-from kws.firing import MERIT_PER_PHONE
 from kws.spotter import Spotter
 
 COMMANDS = "yes no up down left right on off stop go".split()  # noqa: SIM905
@@ -36,9 +35,7 @@ def speech_commands_accuracy(folder: Path, model: str) -> dict[str, Estimate]:
     right = defaultdict(list)
     for path in tqdm(files, unit="clip", disable=None, leave=False):
         scores = top_scores(spotter, read_mono(path, spotter.sample_rate))
-        merits = log_probabilities(spotter, scores) + MERIT_PER_PHONE * np.array(
-            spotter.phrases.phones
-        )
+        merits = log_probabilities(spotter, scores) + np.array(spotter.phrases.merits)
         heard = spotter.keywords[merits.argmax()].phrase if merits.max() > LEAST_MERIT else SILENCE
         said = _class_of(path.parent.name)
         for name in (said, "all"):

@@ -44,7 +44,7 @@ def main() -> None:
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--cache", type=Path, default=Path("runs/default/cache"))
     parser.add_argument("--width", type=int, default=128)
-    parser.add_argument("--updates", type=int, default=4000)
+    parser.add_argument("--updates", type=int, default=3000)
     args = parser.parse_args()
     torch.set_flush_denormal(True)
     shipped = load_checkpoint("default").network

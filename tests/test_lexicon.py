@@ -15,6 +15,7 @@ CLEAN = "bär\tb ɛ r\nbär\tb e r\nl'eau\tl o\nrohr\tr o r"
         "!SIL SIL\n<unk> spn\nbär\t0.99\t0.1\tb ɛ r\nbär\t.5\tb e r\nl'eau\t1\tl o\nrohr 1 r o r",
         "\ufeffMy words\r\n\r\nWord;Phones\r\n"
         "bär;b ɛ r\r\nbär;b e r\r\n;\r\nl’eau;l o\r\nrohr;r o r;",
+        "bär\tb ɛ r\nbär\tb e r\nin rohr\ti n r o r\nl'eau\tl o\nrohr\tr o r",
         'word,phones\n"ba\u0308r","/b ɛ r/"\nbär, b e r\nl\'eau,l o\nrohr,r o r\nrohr,r o r\n',
     ],
 )

@@ -1,9 +1,10 @@
 """A user's pronunciation lexicon, as dictionaries and spreadsheets have it."""
 
+import logging
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from kws.errors import KwsError
@@ -12,42 +13,39 @@ from kws.lattice import SILENCE_NAME
 from kws.pronunciation.lexicon import Lexicon, fold
 from kws.pronunciation.word import EITHER
 
+log = logging.getLogger(__name__)
+
 LARGEST_BYTES, MOST_PHONES = 64 << 20, 300
 
-# CMUdict's comments and Excel's hint; Kaldi's "!SIL", "<UNK>" and "[noise]", which are not words.
-_SKIPPED = re.compile(r"[;#!<\[]|sep=.$|$")
+_COMMENT = re.compile(r";;;|#|sep=.$|$")
+# Kaldi's "!SIL", "<UNK>" and "[noise]"; an empty first cell; a first cell of several words.
+_NOT_A_WORD = re.compile(r"[!<\[,;]|[^\s,;#]+( +[^\s,;#]+)+ *[\t,;]")
 # CMUdict numbers a word's variants, and Kaldi and the Montreal Forced Aligner add probabilities.
-_ENTRY = re.compile(r"(.+?)(?:\(\d+\))?[\s,;]+(?:(?:\d*\.\d+|1)[\s,;]+)*(.*?)(?:\s+#.*)?")
+_ENTRY = re.compile(
+    r"([^\s,;]+?)(?:\(\d+\))?(?:[\s,;]+(?:(?:\d*\.\d+|1)[\s,;]+)*(.*?))?(?:\s+#.*)?"
+)
+_NOT_A_PHONE = re.compile(rf"[{EITHER}/\t,;]|\b{SILENCE_NAME}\b")
 
 
 def read_lexicon(path: Path) -> str:
     """A word and then its phones on each line -> the text of a `Lexicon`."""
-    entries = []
-    for number, line in enumerate(read_lines(path, LARGEST_BYTES), 1):
-        line = line.replace('"', "").strip(" \t,;") if not line.startswith(";;;") else ""
-        if not _SKIPPED.match(line):
-            word, phones = match.groups() if (match := _ENTRY.fullmatch(line)) else (line, "")
-            entries.append((number, fold(word), unicodedata.normalize("NFC", phones).strip("/[]")))
+    entries = list(_entries(path))
     uses = Counter(phone for _, _, phones in entries for phone in set(phones.split()))
     # A title and a heading use no phone that the rest do.
     for _ in range(2):
         if len(entries) > 1 and all(uses[phone] == 1 for phone in entries[0][2].split()):
-            del entries[0]
+            log.info("%s: skipped line %d, as a heading", path, entries.pop(0)[0])
     for number, word, phones in entries:
-        if (
-            not phones
-            or set(phones) & {EITHER, "/", "\t", ",", ";"}
-            or SILENCE_NAME in phones.split()
-        ):
+        if not phones or _NOT_A_PHONE.search(phones):
             raise KwsError(
-                f'{path}, line {number}: expected "{word[:60]}" and then one pronunciation, with '
-                f'spaces between its phones, and no "{EITHER}", "/" or "{SILENCE_NAME}" among them'
+                f'{path}, line {number}: expected "{word[:60]}", one pronunciation and no more, '
+                f'with spaces between its phones, and no "{EITHER}", "/" or "{SILENCE_NAME}"'
             )
     text = "\n".join(dict.fromkeys(f"{w}\t{' '.join(phones.split())}" for _, w, phones in entries))
     if not 1 < (count := len(Lexicon(text).phones)) <= MOST_PHONES:
         raise KwsError(
             f"{path}: has {count} different phones, and a lexicon may have 2 to {MOST_PHONES}; "
-            "write a word on each line, and then its phones with spaces between them"
+            "begin each line with a word, and then its phones with spaces between them"
         )
     return text
 
@@ -55,6 +53,19 @@ def read_lexicon(path: Path) -> str:
 def by_frequency(lexicon: str, words: Iterable[str]) -> str:
     """The same lexicon, with the commonest of `words` first."""
     counts = Counter(words)
-    return "\n".join(
-        sorted(lexicon.splitlines(), key=lambda line: -counts[line.partition("\t")[0]])
-    )
+    return "\n".join(sorted(lexicon.splitlines(), key=lambda line: -counts[line.split("\t")[0]]))
+
+
+def _entries(path: Path) -> Iterator[tuple[int, str, str]]:
+    """Line numbers, words and phones."""
+    skipped = []
+    for number, line in enumerate(read_lines(path, LARGEST_BYTES), 1):
+        line = line.replace('"', "").strip().rstrip(" \t,;")
+        if _COMMENT.match(line):
+            continue
+        if not _NOT_A_WORD.match(line) and (entry := _ENTRY.fullmatch(line)):
+            yield number, fold(entry[1]), unicodedata.normalize("NFC", entry[2] or "").strip("/[]")
+        else:
+            skipped.append(number)
+    if skipped:
+        log.info("%s: skipped %d lines, from %d: not single words", path, len(skipped), skipped[0])

@@ -8,14 +8,10 @@ import time
 from pathlib import Path
 
 import numpy as np
-import soundfile
+from misses import missed, shuffled_recordings
 from tables import print_heading, print_row
 
-from kws import Keyword, KwsError, Spotter, enroll
-from kws.audio_file import read_mono
-from kws.audio_folder import phrase_folders
-from kws.evaluation.scoring import new_background, top_scores
-from kws.evaluation.traces import miss_rate
+from kws import Keyword, Spotter, enroll
 
 
 def main() -> None:
@@ -23,39 +19,21 @@ def main() -> None:
     parser.add_argument("recordings", type=Path, help="a folder for each phrase")
     parser.add_argument("background", type=Path, help="a 16 kHz file")
     args = parser.parse_args()
-    keywords, others, seconds = [], {}, []
-    for phrase, paths in phrase_folders(args.recordings).items():
-        paths = list(np.random.default_rng(0).permutation(np.array(paths)))
-        began = time.process_time()
-        try:
-            keywords += [
-                Keyword(phrase),
-                *(enroll(phrase, paths[:5], text=t) for t in (phrase, None)),
-            ]
-        except KwsError as error:
-            print(f"left out: {error}")
-            continue
-        seconds.append((time.process_time() - began) / 2)
-        others[phrase] = paths[5:]
-    spotter = Spotter(keywords)
-    background = new_background(spotter)
-    for block in soundfile.blocks(args.background, 600 * spotter.sample_rate, dtype="int16"):
-        background.add(spotter.scores(block))
-    swept, rows = background.settle().heights[2], {}
-    for i, (phrase, paths) in enumerate(others.items()):
-        tops = np.array(
-            [top_scores(spotter, read_mono(path, spotter.sample_rate)) for path in paths]
-        )
-        rows[phrase] = [
-            [100 * miss_rate(tops[:, k], t[k]).value for t in (swept, spotter.thresholds)]
-            for k in range(3 * i, 3 * i + 3)
-        ]
-    rows["mean"] = np.mean(list(rows.values()), axis=0).tolist()
+    folders, keywords, seconds = shuffled_recordings(args.recordings), [], []
+    for phrase, paths in folders.items():
+        keywords.append(Keyword(phrase))
+        for text in (phrase, None):
+            began = time.process_time()
+            keywords.append(enroll(phrase, paths[:5], text=text))
+            seconds.append(time.process_time() - began)
+    others = [paths[5:] for paths in folders.values() for _ in range(3)]
+    rows = missed(Spotter(keywords), others, args.background).reshape(-1, 3, 3)
     print_heading("Missed %, swept / default", "typed", "typed and enrolled", "enrolled")
-    for phrase, row in rows.items():
-        print_row(phrase, *("{:.0f} / {:.0f}".format(*pair) for pair in row))
+    for phrase, row in zip([*folders, "mean"], [*rows, rows.mean(axis=0)], strict=True):
+        print_row(phrase, *(f"{swept:.0f} / {default:.0f}" for swept, default, _ in row))
+    print_row("median false alarms an hour", *(f"{n:.2f}" for n in np.median(rows, axis=0)[:, 2]))
     print(
-        f"\nEnrolling took {np.mean(seconds):.1f} s on average, and at most {max(seconds):.1f} s."
+        f"\nEnrolling took {np.mean(seconds):.1f} s on average, and {max(seconds):.1f} s at most."
     )
 
 

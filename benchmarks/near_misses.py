@@ -1,11 +1,15 @@
-"""How often the wrong phrase fires, on synthetic voices in quiet and in noise."""
+"""How often the wrong phrase fires, on synthetic voices and on real recordings."""
 
 import argparse
+from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 from tables import print_heading, print_row
 
 from kws import Spotter
+from kws.audio_file import read_mono
+from kws.audio_folder import phrase_folders
 from kws.pronunciation import pronounce
 from kws.training.acoustics import Noises, Samples, loudest
 from kws.training.voices import load_voices
@@ -21,12 +25,27 @@ CASES = [
 ]
 
 
+def print_real(model: str, recordings: Path) -> None:
+    """Each phrase of several words, against the others that share a word with it."""
+    folders = phrase_folders(recordings)
+    print_heading("Listening for", "said", "recordings", "fires")
+    for phrase, said in permutations(folders, 2):
+        if " " in phrase and set(phrase.split()) & set(said.split()):
+            spotter = Spotter(phrase, model=model)
+            clips = (read_mono(path, spotter.sample_rate) for path in folders[said])
+            fired = [bool(spotter.process(clip) + spotter.flush()) for clip in clips]
+            print_row(phrase, said, len(fired), sum(fired))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="default")
     parser.add_argument("--voice", action="append")
     parser.add_argument("--takes", type=int, default=20, help="for each voice")
+    parser.add_argument("--recordings", type=Path, help="a folder for each phrase")
     args = parser.parse_args()
+    if args.recordings:
+        print_real(args.model, args.recordings)
     voices, random, noises = load_voices(args.voice), np.random.default_rng(0), Noises([], [])
 
     def outcome(spotter: Spotter, said: str, take: Samples, snr_db: float) -> tuple[bool, bool]:

@@ -51,6 +51,13 @@ class Calibration:
         counts["log phones"] = log(counts["phone"])
         return counts
 
+    def features_of_any(self, readings: Sequence[Sequence[Pronunciations]]) -> dict[str, float]:
+        """Those of the easiest reading, with the others as choices."""
+        each = [(self.predict(f), f) for f in map(self.features, readings)]
+        top, easiest = max(each, key=lambda pair: pair[0])
+        easiest["choices"] += log(sum(exp(level - top) for level, _ in each))
+        return easiest
+
     def _word_features(self, phones: Sequence[str]) -> dict[str, float]:
         """Where there is a choice of phones, those of the easiest path, and what the rest add."""
         names, added = list(phones), 0.0

@@ -15,7 +15,18 @@ from kws.model import DEFAULT, Model
 from kws.pronunciation.word import unit_name
 from kws.samples import Block, Converter
 from kws.speech_span import speech_span
-from kws.transcribing import BREAK, Floats, Phones, climb, heard, scores, smoothed, widen, written
+from kws.transcribing import (
+    BREAK,
+    MOST_PHONES,
+    Floats,
+    Phones,
+    climb,
+    heard,
+    scores,
+    smoothed,
+    widen,
+    written,
+)
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +57,7 @@ def enroll(
             f'"{name}": give a list of three to five recordings ({MOST_RECORDINGS} at most)'
         )
     loaded, texts = smoothed(Model.load(model)), [] if text is None else [text]
-    typed = [_spelled(text, loaded) for text in texts]
+    typed = [way for text in texts if len(way := _spelled(text, loaded)) <= MOST_PHONES]
     names = [
         os.fspath(r) if isinstance(r, str | os.PathLike) else f"recording {i}"
         for i, r in enumerate(recordings, 1)

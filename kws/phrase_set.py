@@ -36,8 +36,7 @@ class PhraseSet:
                 for words in keyword.readings(description.language)
             ]
             lattices.append(Lattice.union([Lattice.of(words, units) for words in readings]))
-            features = [calibration.features(words) for words in readings]
-            self.features.append(max(features, key=calibration.predict))
+            self.features.append(calibration.features_of_any(readings))
             usual = (unit_name(phone) for word in readings[0] for phone in word[0])
             self._spellings.append("".join(chr(units.index(phone)) for phone in usual))
         self.phones = [len(spelling) for spelling in self._spellings]

@@ -15,7 +15,7 @@ from kws.pronunciation.word import EITHER
 
 log = logging.getLogger(__name__)
 
-LARGEST_BYTES, MOST_PHONES = 64 << 20, 300
+LARGEST_BYTES, MOST_PHONES, HEADING_LINES = 64 << 20, 300, 4
 
 _COMMENT = re.compile(r";;;|#|sep=.$|$")
 # Kaldi's "!SIL", "<UNK>" and "[noise]"; an empty first cell; a first cell of several words.
@@ -24,6 +24,7 @@ _NOT_A_WORD = re.compile(r"[!<\[,;]|[^\s,;#]+( +[^\s,;#]+)+ *[\t,;]")
 _ENTRY = re.compile(
     r"([^\s,;]+?)(?:\(\d+\))?(?:[\s,;]+(?:(?:\d*\.\d+|1)[\s,;]+)*(.*?))?(?:\s+#.*)?"
 )
+_WORDS = re.compile(r"^$|[A-Za-z]{3}")
 _NOT_A_PHONE = re.compile(rf"[{EITHER}/\t,;]|\b{SILENCE_NAME}\b")
 
 
@@ -31,10 +32,11 @@ def read_lexicon(path: Path) -> str:
     """A word and then its phones on each line -> the text of a `Lexicon`."""
     entries = list(_entries(path))
     uses = Counter(phone for _, _, phones in entries for phone in set(phones.split()))
-    # A title and a heading use no phone that the rest do.
-    for _ in range(2):
-        if len(entries) > 1 and all(uses[phone] == 1 for phone in entries[0][2].split()):
-            log.info("%s: skipped line %d, as a heading", path, entries.pop(0)[0])
+    # In place of phones, a title or a heading has words that no other line has.
+    while entries and _WORDS.search(first := entries[0][2]) and entries[0][0] <= HEADING_LINES:
+        if any(uses[phone] > 1 for phone in first.split()):
+            break
+        log.info("%s: skipped line %d, as a heading", path, entries.pop(0)[0])
     for number, word, phones in entries:
         if not phones or _NOT_A_PHONE.search(phones):
             raise KwsError(

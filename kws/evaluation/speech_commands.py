@@ -21,7 +21,7 @@ OTHERS = (  # noqa: SIM905
 ).split()
 UNKNOWN, SILENCE = "_unknown_", "_silence_"
 # With no word's merit above this, a clip is silence. Chosen on held-out training speakers.
-LEAST_MERIT = -1.0
+LEAST_MERIT = -5.0
 
 
 def speech_commands_accuracy(folder: Path, model: str) -> dict[str, Estimate]:

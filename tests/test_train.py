@@ -12,6 +12,9 @@ from running import KWS, PHRASE, Running, heard, json_lines, speech
 
 from kws import Keyword, KwsError, Spotter, enroll
 from kws.training.checkpoint import Checkpoint
+from kws.training.dataset import Dataset
+from kws.training.folder import load_checkpoint
+from kws.training.recipe import Data
 from kws.training.run import BEST
 from kws.training.voices import Voice
 
@@ -155,6 +158,21 @@ def test_a_bad_recipe_is_named_before_anything_is_written(corpus, tmp_path):
     assert result.returncode == 1
     assert "schedule.rate" in result.stderr
     assert not (tmp_path / "run").exists()
+
+
+def test_fine_tuning_keeps_real_recordings_and_drops_mislabelled_ones(recordings, tmp_path):
+    for phrase, paths in {
+        "jarvis": recordings["jarvis"],
+        "thermostat": recordings["alexa"],
+    }.items():
+        (tmp_path / "corpus" / phrase).mkdir(parents=True)
+        for path in paths[:20]:
+            shutil.copy(path, tmp_path / "corpus" / phrase)
+    network = load_checkpoint("default").network
+    dataset = Dataset.prepare(Data(), network, tmp_path / "corpus", tmp_path, trained=True)
+    kept = [u.words for u in (*dataset.training.utterances, *dataset.validation.utterances)]
+    assert kept.count(("jarvis",)) >= 18
+    assert kept.count(("thermostat",)) <= 2
 
 
 def assert_learned_without_forgetting(path):

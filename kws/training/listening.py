@@ -2,11 +2,13 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from kws.decoding import best_segments
 from kws.lattice import BEGIN_WORD, SILENCE, Lattice
 from kws.training.alignment import Alignment, Samples, alignment_of, best_path
 from kws.training.network import Network, event_logits
+from kws.training.search_gradient import free_loop
 from kws.training.speech import Utterance
 
 
@@ -23,8 +25,8 @@ class Listener:
         path, total = best_path(logits, lattice.units, entries, lattice)
         if not np.isfinite(total):
             return None
-        # Judged by how well the unit fits, whichever its event, so that hard voices are kept.
-        fits = logits.reshape(len(logits), -1, units).max(axis=1)
+        # An event's logit means little alone, so units are judged by their probabilities.
+        fits = np.log(free_loop(softmax(logits, axis=1).clip(1e-12)[None])[0][0, 1:])
         fits = fits[range(len(path)), np.array(lattice.units)[path]] - fits.max(axis=1)
         return alignment_of(lattice, path, np.arange(len(path)) * self.network.frame_samples, fits)
 

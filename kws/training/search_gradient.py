@@ -23,7 +23,7 @@ class BatchSearch:
     """Over event probabilities [streams, frames, outputs]. `push` gathers a gradient."""
 
     def __init__(self, scores: Floats) -> None:
-        self._loop, self._events = _free_loop(scores)
+        self._loop, self._events = free_loop(scores)
         self._starts = MID_SPEECH + (1 - MID_SPEECH) * self._loop[:, :-1, SILENCE]
         self._lanes = self._events.transpose(1, 2, 0).copy(), self._starts.T.copy()
         self._gradients = np.zeros_like(self._events), np.zeros_like(self._starts)
@@ -51,8 +51,8 @@ class BatchSearch:
 
 
 @numba.njit(cache=True, fastmath=True)
-def _free_loop(scores: Floats) -> tuple[Floats, Floats]:
-    """Each unit's probability, and the scores divided by what the free loop gains from them."""
+def free_loop(scores: Floats) -> tuple[Floats, Floats]:
+    """Each unit's probability [streams, frames + 1, units], and the scores over the loop's gain."""
     streams, frames, units = scores.shape[0], scores.shape[1], scores.shape[2] // EVENTS
     loop, relative = np.full((streams, frames + 1, units), 1 / units, np.float32), scores.copy()
     for s in range(streams):

@@ -27,13 +27,14 @@ def add_front_end(graph: Graph, front_end: FrontEnd) -> Value:
             f"a window of {window} and a hop of {front_end.hop_samples} cannot be exported: "
             f"the window must be a multiple of {ROWS}, and the hop a multiple of window / {ROWS}"
         )
-    samples = graph.input("samples", ["all_samples"]).reshape(-1, step)
-    audio = graph.input("tail", [STREAMS, overlap]).apply("Concat", samples, axis=1)
-    tail = samples.apply("Slice", [step - overlap], [step], [1])
-    graph.output("next_tail", tail, [STREAMS, overlap])
+    samples = graph.input("samples", ["all_samples"]).reshape(-1, step // columns, columns)
+    tail_shape = STREAMS, overlap // columns, columns
+    audio = graph.input("tail", tail_shape).apply("Concat", samples, axis=1)
+    tail = samples.apply("Slice", [(step - overlap) // columns], [step // columns], [1])
+    graph.output("next_tail", tail, tail_shape)
 
     rows = np.arange(frames)[:, None] * front_end.hop_samples // columns + np.arange(ROWS)
-    windowed = audio.reshape(0, -1, columns).apply("Gather", rows, axis=1)
+    windowed = audio.apply("Gather", rows, axis=1)
     windowed *= front_end.window().reshape(ROWS, columns)
     mel = _powers(graph, windowed, window) @ _filters(graph, front_end)
     mel = mel.reshape(-1, front_end.features)

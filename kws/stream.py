@@ -74,10 +74,10 @@ class Stream:
         """The short way for a whole step, which is not taken if part of one is waiting."""
         if self._filled:
             return False
-        model = self._model
-        model.samples[:] = samples
-        model.samples *= INT16_SCALE
-        model.runs[self.steps & 1]()
+        buffer = self._model.samples
+        buffer[...] = samples
+        buffer *= INT16_SCALE
+        self._model.runs[self.steps & 1]()
         self.steps += 1
         return True
 

@@ -14,6 +14,7 @@ Curves = Mapping[str, Sequence[tuple[float, float]]]
 
 def save_det_plot(panels: Mapping[str, Curves], path: Path) -> None:
     """A panel for each title, with named curves of false alarms per hour and share missed."""
+    names = [*dict.fromkeys(name for curves in panels.values() for name in curves)]
     figure = Figure((5 * len(panels), 4), layout="constrained")
     row = figure.subplots(1, len(panels), squeeze=False, sharey=True)[0]
     for axes, (title, curves) in zip(row, panels.items(), strict=True):
@@ -26,6 +27,7 @@ def save_det_plot(panels: Mapping[str, Curves], path: Path) -> None:
                 ".-",
                 where="post",
                 label=label,
+                color=f"C{names.index(name)}",
                 markersize=3,
             )
         axes.set_xscale("symlog", linthresh=1)

@@ -15,6 +15,8 @@ OPSET = 18
 LARGEST_WEIGHT = 63
 # A matrix whose weights lie within this many root mean squares has one scale, which saves a node.
 SHARED_SCALE_LIMIT = 6
+# Smaller matrices are for microcontrollers, where a scale for each row costs nothing.
+SHARED_SCALE_WEIGHTS = 30_000
 # The dimension along which one run can advance several streams.
 STREAMS = "streams"
 
@@ -109,6 +111,7 @@ class Graph:
             )
         peaks = np.abs(weight).max(axis=1).clip(1e-9)
         shared = peaks.max() < SHARED_SCALE_LIMIT * np.sqrt(np.mean(weight**2))
+        shared &= weight.size >= SHARED_SCALE_WEIGHTS
         scale = (peaks.max() if shared else peaks) / np.float32(LARGEST_WEIGHT)
         integers = self.constant(np.rint(weight.T / scale).astype(np.int8), f"{name}.weight")
         scales, no_zero_point = self.constant(scale, f"{name}.scale"), Value(self, "")

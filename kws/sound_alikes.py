@@ -17,7 +17,9 @@ def sound_alikes(words: Sequence[Word], count: int, language: Language = ENGLISH
     spellings = {spell([word]): word.text for word in reversed(language.common_words)}
     texts, whole = [word.text for word in words], spell(words)
     edits = {text: 0.5 for spelling, text in reversed(spellings.items()) if whole in spelling}
-    spans = {(0, len(words)), *((i, i + 1) for i in range(len(words)))}
+    # Given phones have no text to put beside another word.
+    written = all(word.source != "given" for word in words)
+    spans = {(0, len(words)), *((i, i + 1) for i in range(len(words)) if written)}
     for first, last in sorted(spans):
         part = spell(words[first:last])
         for near in get_close_matches(part, spellings, count):

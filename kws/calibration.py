@@ -87,7 +87,7 @@ class Calibration:
 
     def threshold(self, features: dict[str, float]) -> float:
         """The log probability to pass at the reference rate."""
-        lowest = sum(weight * features[name] for name, weight in self.partial_weights.items())
+        lowest = sum(w * features.get(name, 0) for name, w in self.partial_weights.items())
         return min(max(self.predict(features), lowest), HIGHEST_THRESHOLD)
 
     def scale_and_offset(self, features: dict[str, float]) -> tuple[float, float]:
@@ -99,7 +99,11 @@ class Calibration:
     def shifted(self, features: dict[str, float], shift: float) -> "Calibration":
         """With the threshold of just this phrase moved, after the network has learned it."""
         own = next(name for name in features if name.startswith("/"))
-        return replace(self, weights=self.weights | {own: self.weights.get(own, 0) + shift})
+        weights, partial_weights = (
+            table | {own: table.get(own, 0) + shift}
+            for table in (self.weights, self.partial_weights)
+        )
+        return replace(self, weights=weights, partial_weights=partial_weights)
 
     def extrapolates(self, false_alarms_per_hour: float) -> bool:
         """Whether the audio that the weights were fitted on was too short to show this rate."""

@@ -114,6 +114,21 @@ def test_check_tells_good_wake_words_from_poor_ones():
     assert "(extrapolated)" in kws("check", PHRASE, "--false-alarms", 0.01, text=True).stdout
 
 
+def test_given_phones_sound_like_words_and_not_like_phones():
+    (review,) = json_lines(kws("check", "/AH|AE/ /TH|F IY N AH/", "--json").stdout)
+    assert review["sound_alikes"]
+    assert not any("/" in text for text in review["sound_alikes"])
+
+
+@pytest.mark.parametrize("phrase", ["marigold", "okay navigator take me home"])
+def test_a_learned_phrase_has_its_threshold_moved_and_no_other(phrase):
+    phrases = Spotter([phrase, "walrus"]).phrases
+    before = phrases.description.calibration
+    after = before.shifted(phrases.features[0], 2.0)
+    moves = [after.threshold(each) - before.threshold(each) for each in phrases.features]
+    assert moves == pytest.approx([2.0, 0.0])
+
+
 def test_a_stated_false_alarm_rate_holds_on_real_speech(shared):
     files = sorted((shared / "audio" / "speech").glob("*.ogg"))
     talk = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in files])

@@ -11,10 +11,11 @@ import soxr
 from running import KWS, PHRASE, Running, heard, json_lines, speech
 
 from kws import Keyword, KwsError, Spotter, enroll
+from kws.model import locate
 from kws.training.checkpoint import Checkpoint
 from kws.training.dataset import Dataset
 from kws.training.folder import load_checkpoint
-from kws.training.recipe import Data
+from kws.training.recipe import Data, Recipe
 from kws.training.run import BEST
 from kws.training.voices import Voice
 
@@ -149,6 +150,14 @@ def test_a_lexicon_gives_another_language(corpus, tmp_path):
     assert run("export", "c", "-k", "свет", "--model", model, "-o", tmp_path / "c").returncode == 0
     mine = enroll("mine", sorted((corpus / "hey computer").glob("1*.wav"))[:4], model=model)
     assert [d["keyword"] for d in heard(speech(), [mine], model=model)] == ["mine"]
+
+
+@pytest.mark.parametrize("name", ["default", "tiny"])
+def test_a_shipped_recipe_goes_on_from_its_model(name):
+    shipped = Recipe.load(locate(name, ".toml"))
+    assert shipped.start == name
+    assert shipped.architecture == load_checkpoint(name).network.architecture
+    assert len(shipped.data.speech) > 1
 
 
 def test_a_bad_recipe_is_named_before_anything_is_written(corpus, tmp_path):

@@ -99,6 +99,9 @@ def run(args: argparse.Namespace) -> int:
     if best.network.architecture.cell == "bidirectional":
         log.info("%s cannot stream, but can be a recipe's teacher", out / BEST)
         return 0
+    # A run that was killed as it ended has been drawn back already.
+    if material and "calibration" not in best.notes:
+        best.network = fine_tuning.drawn_back(best.network, original.network)
     model = Model(build_model(best), "the new model")
     if material:
         said = Counter(u.words for u in material.lessons if len(u.segments) < MOST_PHONES // 2)

@@ -4,6 +4,7 @@ On the rehearsed speech its untouched self is the teacher, so it has no reason t
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,8 +42,10 @@ SCHEDULE = Schedule(
 # How much of what is heard is the new phrases, and how much the sounds to tell them from.
 LESSON_SHARE, CONTRAST_SHARE = 0.15, 0.15
 BACKGROUND_HOURS = 0.7
-# Real voices fool the tuned network more than the voices that it rehearsed do, by about this much.
-REAL_VOICE_MARGIN = 1.4
+# The share of the way from its old weights to its new ones that a network is left at.
+KEPT_SHARE = 0.5
+# A phrase's false alarms rise this many times as far on real voices as on the rehearsed ones.
+REAL_VOICE_FACTOR = 1.5
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,20 @@ class Material:
             )
             levels.append(np.ma.masked_invalid(peaks).mean(axis=0).filled(0))
         for features, shift in zip(spotter.phrases.features, levels[1] - levels[0], strict=True):
-            calibration = calibration.shifted(features, float(shift) + REAL_VOICE_MARGIN)
+            calibration = calibration.shifted(features, max(float(shift), 0) * REAL_VOICE_FACTOR)
         return calibration
+
+
+def drawn_back(learned: Network, original: Network) -> Network:
+    """Part of the way back to the original (Wortsman et al., 2022).
+
+    Left where learning took it, a network expects the few voices of its lessons, and hears the
+    phrases in anything like them.
+    """
+    network = deepcopy(original)
+    for old, new in zip(network.parameters(), learned.parameters(), strict=True):
+        old.data.lerp_(new.data, KEPT_SHARE)
+    return network
 
 
 def with_rehearsal(

@@ -21,7 +21,7 @@ from kws.training.acoustics import Rooms
 from kws.training.cache import AudioCache
 from kws.training.checkpoint import Checkpoint
 from kws.training.corpus import read_corpus
-from kws.training.fine_tuning import SCHEDULE, Material, as_heard, weighted
+from kws.training.fine_tuning import SCHEDULE, Material, as_heard, drawn_back, weighted
 from kws.training.listening import Listener
 from kws.training.network import Network
 from kws.training.run import train
@@ -93,8 +93,9 @@ def tune(
             torch.device("cpu"),
             teacher,
         )
-        calibration = material.recalibrate(before, export(Checkpoint(network)), keywords, network)
-        return Checkpoint(network, notes={"calibration": asdict(calibration)})
+        kept = drawn_back(network, teacher)
+        calibration = material.recalibrate(before, export(Checkpoint(kept)), keywords, kept)
+        return Checkpoint(kept, notes={"calibration": asdict(calibration)})
 
     outcomes = []
     if held_out:

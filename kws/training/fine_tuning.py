@@ -65,7 +65,9 @@ class Material:
         training = [replace(u, teacher_share=0) for u in new]
         training += weighted(kept, 1 - LESSON_SHARE - CONTRAST_SHARE)
         held_out = validation or self.rehearsal[::8]
-        return Dataset.of(network.front_end, training, held_out, self.rooms, self.noise)
+        dataset = Dataset.of(network.front_end, training, held_out, self.rooms, self.noise)
+        dataset.training.few_voices = True
+        return dataset
 
     def recalibrate(
         self, before: Model, after: Model, keywords: Sequence[Keyword], network: Network

@@ -16,6 +16,8 @@ from kws.training.features import power_spectra
 from kws.training.speech import Utterance
 
 FADE = np.linspace(0, 1, 96, dtype=np.float32)
+# Standard deviations, for scenes with few voices.
+MOST_SHIFT_BANDS, MOST_GAIN_DB = 2, 8
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,10 @@ class Scene:
 
 
 class Scenes:
+    """With `few_voices`, each sound's spectrum is varied too, as it would be between speakers."""
+
+    few_voices = False
+
     def __init__(
         self, front_end: FrontEnd, utterances: Sequence[Utterance], rooms: Rooms, noises: Noises
     ) -> None:
@@ -56,6 +62,7 @@ class Scenes:
         warp = round(random.triangular(0.85, 1.0, 1.18), 2)
         mel = power_spectra(front_end, torch.from_numpy(samples), ends)
         mel = mel @ torch.from_numpy(front_end.filters(warp))
+        mel = _varied(random, mel) if self.few_voices else mel
         self._colour(random, mel.numpy())
         return Scene(mel.view(steps, -1), segments.astype(np.int32), lessons)
 
@@ -134,6 +141,23 @@ class Scenes:
             low = random.integers(bands - 3)
             masked = mel[:, low : low + random.integers(1, bands // 8 + 1)]
             masked[:] = np.median(masked[::8])
+
+
+def _varied(random: Generator, mel: Tensor) -> Tensor:
+    """Mel power [frames, bands], with formants that wander and change in strength."""
+    frames, bands = mel.shape
+
+    def wander(frames_apart: int, knots: int, most: float) -> Tensor:
+        coarse = random.normal(0, random.uniform(0, most), (1, 1, frames // frames_apart, knots))
+        fine: Tensor = torch.nn.functional.interpolate(
+            torch.from_numpy(coarse).float(), mel.shape, mode="bilinear", align_corners=True
+        )
+        return fine[0, 0]
+
+    places = (torch.arange(bands) + wander(8, 6, MOST_SHIFT_BANDS)).clamp(0, bands - 1.001)
+    below = places.long()
+    moved = mel.gather(1, below).lerp(mel.gather(1, below + 1), places.frac())
+    return moved * (wander(5, 8, MOST_GAIN_DB) * (np.log(10) / 10)).exp()
 
 
 def _timing(

@@ -29,8 +29,8 @@ SCHEDULE = Schedule(
     updates=1500,
     streams=32,
     steps=64,
-    learning_rate=0.0012,
-    adam_learning_rate=0.0003,
+    learning_rate=0.002,
+    adam_learning_rate=0.0004,
     weight_decay=0,
     weight_limit=0,
     warmup_updates=10,
@@ -43,7 +43,7 @@ SCHEDULE = Schedule(
 LESSON_SHARE, CONTRAST_SHARE = 0.15, 0.15
 BACKGROUND_HOURS = 0.7
 # The share of the way from its old weights to its new ones that a network is left at.
-KEPT_SHARE = 0.5
+KEPT_SHARE = 0.7
 # A phrase's false alarms rise this many times as far on real voices as on the rehearsed ones.
 REAL_VOICE_FACTOR = 1.5
 

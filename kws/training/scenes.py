@@ -157,7 +157,7 @@ def _varied(random: Generator, mel: Tensor) -> Tensor:
     places = (torch.arange(bands) + wander(8, 6, MOST_SHIFT_BANDS)).clamp(0, bands - 1.001)
     below = places.long()
     moved = mel.gather(1, below).lerp(mel.gather(1, below + 1), places.frac())
-    return moved * (wander(5, 8, MOST_GAIN_DB) * (np.log(10) / 10)).exp()
+    return moved * torch.pow(10, wander(5, 8, MOST_GAIN_DB) / 10)
 
 
 def _timing(

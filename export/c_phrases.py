@@ -5,7 +5,8 @@ from math import exp, log
 import numpy as np
 
 from kws.errors import KwsError
-from kws.search import CERTAIN, IMPOSSIBLE, MID_SPEECH_COST
+from kws.penalties import UNSAID_COST
+from kws.search import CERTAIN, FULL_GROWN, IMPOSSIBLE, MID_SPEECH_COST
 from kws.spotter import Spotter
 from kws_export.c_model import Tables
 from kws_export.c_syntax import array, tables_file
@@ -25,12 +26,16 @@ def phrase_tables(spotter: Spotter) -> Tables:
         tables[name][0].reshape(tables["arc_shape"][1:]).T for name in ("sources", "events_0")
     )
     arcs = np.stack([sources, events], axis=-1)[real[sources]]
-    decays, decay_of_state = np.unique(tables["decay"].T, axis=0, return_inverse=True)
+    # Without penalties, the third row repeats the first, and a phrase has no parts.
+    rows = np.resize(tables["decay"], (3, states))
+    decays, decay_of_state = np.unique(rows.T, axis=0, return_inverse=True)
     nodes = zip([*real[sources].sum(axis=1), 0, 0], decay_of_state.ravel(), strict=True)
-    finals = tables["finals"][0].reshape(tables["final_shape"][1:]).T
+    finals = tables["finals"].reshape(tables["final_shape"]).transpose(2, 0, 1)
+    finals = finals[:, [0, 1, 3]] if len(tables["decay"]) > 2 else finals[:, :1]
+    counts = np.pad(real[finals].sum(axis=2), [(0, 0), (0, 3 - finals.shape[1])])
     phrases = [
-        (phrase.text, phrase.scale, phrase.offset, phrase.threshold, phrase.merit, ends)
-        for phrase, ends in zip(rule.phrases, real[finals].sum(axis=1), strict=True)
+        (p.text, p.scale, p.offset, p.threshold, p.merit, e.growth, e.first_doubt, e.last_doubt, *n)
+        for p, e, n in zip(rule.phrases, spotter.phrases.expectations, counts, strict=True)
     ]
     source = tables_file(
         array("const kws_phrase kws_phrases[]", phrases, 1),
@@ -38,7 +43,7 @@ def phrase_tables(spotter: Spotter) -> Tables:
         array("const kws_wait kws_waits[]", [*rule.waits, (0, 0, 0)]),
         array("const kws_node kws_nodes[]", nodes, 10),
         array("const kws_arc kws_arcs[]", arcs, 8),
-        array("const kws_path kws_decays[]", decays, 3),
+        array("const kws_path kws_decays[]", decays, 2),
     )
     constants = {
         "PHRASES": len(spotter.keywords),
@@ -47,7 +52,9 @@ def phrase_tables(spotter: Spotter) -> Tables:
         "ARCS": len(arcs),
         "LOG_CERTAIN": log(CERTAIN),
         "IMPOSSIBLE": IMPOSSIBLE,
+        "FULL_GROWN": FULL_GROWN,
         "MID_SPEECH": exp(-MID_SPEECH_COST),
+        "UNSAID_COST": UNSAID_COST,
         "LOG_AGEING": log(rule.ageing),
         "FALL": float(rule.fall),
         "PLATEAU_STEPS": rule.plateau_steps,

@@ -8,7 +8,7 @@ import onnx
 from kws.calibration import Calibration
 from kws.errors import KwsError
 from kws.files import write_whole
-from kws.model import METADATA_KEY, Description
+from kws.model import METADATA_KEY, Description, Model
 from kws.training.checkpoint import Checkpoint
 from kws_export.front_end_graph import add_front_end
 from kws_export.graph import STREAMS, Graph
@@ -41,6 +41,10 @@ def export_model(checkpoint: Checkpoint, path: Path, *, int8: bool = True) -> Ex
     return ExportReport(len(content), error)
 
 
+def loaded_model(checkpoint: Checkpoint) -> Model:
+    return Model(build_model(checkpoint), "the new model")
+
+
 def build_model(checkpoint: Checkpoint, *, int8: bool = True) -> bytes:
     network, architecture = checkpoint.network, checkpoint.network.architecture
     if architecture.cell == "bidirectional":
@@ -48,10 +52,10 @@ def build_model(checkpoint: Checkpoint, *, int8: bool = True) -> bytes:
             "a bidirectional network needs the end of the audio before it can score the start, so "
             "it cannot stream; name it as the `teacher` in a causal network's recipe"
         )
-    graph = Graph()
+    graph, calibration = Graph(), Calibration(**checkpoint.notes.get("calibration", {}))
     features = add_front_end(graph, network.front_end)
     events = add_network(graph, network, features, int8)
-    add_search(graph, events, architecture.outputs_per_step)
+    add_search(graph, events, architecture.outputs_per_step, calibration.penalised)
     graph.output("events", events, [STREAMS, network.events.out_features])
     model = graph.model()
     description = Description(
@@ -59,7 +63,7 @@ def build_model(checkpoint: Checkpoint, *, int8: bool = True) -> bytes:
         network.units,
         architecture.outputs_per_step,
         architecture.delay_s,
-        Calibration(**checkpoint.notes.get("calibration", {})),
+        calibration,
         architecture.cell,
         network.lexicon,
     )

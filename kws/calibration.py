@@ -25,6 +25,9 @@ class Calibration:
     Ten times as many false alarms lie `slope + slope_share * |threshold|` below the threshold.
     `partial_weights` predict what a phrase can reach when only a part of it is said, and no
     threshold is lower. `hours` is how much audio the weights were fitted on.
+
+    The weights hold only for the search that they were fitted to. That has `kws.penalties`, which
+    expect `unhurried_phone_s` for each phone, unless this is 0.
     """
 
     weights: dict[str, float] = field(default_factory=lambda: {"phone": -1.3})
@@ -36,6 +39,11 @@ class Calibration:
     hours: float = 0.0
     # By condition, the log odds of a miss: a constant, and weights for the threshold and phones.
     misses: dict[str, list[float]] = field(default_factory=dict)
+    unhurried_phone_s: float = 0.0
+
+    @property
+    def penalised(self) -> bool:
+        return self.unhurried_phone_s > 0
 
     def features(self, words: Sequence[Pronunciations]) -> dict[str, float]:
         """Counts for the pronunciation that is easiest to hear by mistake."""
@@ -46,8 +54,9 @@ class Calibration:
                 counts[name] += count
             counts["alternatives"] += log(len({tuple(map(unit_name, phones)) for phones in word}))
         counts["phrase"] = counts[_own_feature(words)] = 1
-        # The fewest phones that leaving out an end word, or half of a lone word, takes away.
-        counts["part"] = min(len(words[0][0]), len(words[-1][0]), counts["phone"] / 2)
+        # The fewest phones that go with half of the phrase, or with an end word that is unchecked.
+        ends = () if self.penalised else (len(words[0][0]), len(words[-1][0]))
+        counts["part"] = min([*ends, counts["phone"] / 2])
         counts["log phones"] = log(counts["phone"])
         return counts
 

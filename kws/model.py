@@ -15,7 +15,7 @@ from kws.errors import KwsError
 from kws.front_end import FrontEnd
 from kws.pronunciation import Language, language_of
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "kws"
 DEFAULT = "default"
 LARGEST_BYTES = 256 << 20

@@ -9,6 +9,7 @@ from kws.calibration import HIGHEST_THRESHOLD, score_for
 from kws.keyword import Keyword
 from kws.lattice import Lattice
 from kws.model import Description
+from kws.penalties import Expectation, penalty_tables
 from kws.pronunciation.word import unit_name
 from kws.search import score_tables, search_tables
 
@@ -22,14 +23,15 @@ MERIT_PER_PHONE, MERIT_PER_RARITY = 0.4, 0.6
 class PhraseSet:
     """`tables` are the model's inputs.
 
-    Keyword k is `phones[k]` long, and its score is `scale[k] * log probability + offset[k]`.
-    Against a rival, it is worth its log probability plus `merits[k]`.
+    Keyword k is `phones[k]` long, and its score is `scale[k] * log probability + offset[k]`,
+    where that log probability is less any penalties. Against a rival, it is worth its log
+    probability plus `merits[k]`.
     """
 
     def __init__(self, keywords: Sequence[Keyword], description: Description) -> None:
         self.keywords, self.description = keywords, description
         units, calibration = description.units, description.calibration
-        lattices, self.features, self._spellings = [], [], []
+        lattices, self.features, self.expectations, self._spellings = [], [], [], []
         for keyword in keywords:
             readings = [
                 [word.pronunciations for word in words]
@@ -37,6 +39,7 @@ class PhraseSet:
             ]
             lattices.append(Lattice.union([Lattice.of(words, units) for words in readings]))
             self.features.append(calibration.features_of_any(readings))
+            self.expectations.append(Expectation.of(readings, units, calibration.unhurried_phone_s))
             usual = (unit_name(phone) for word in readings[0] for phone in word[0])
             self._spellings.append("".join(chr(units.index(phone)) for phone in usual))
         self.phones = [len(spelling) for spelling in self._spellings]
@@ -46,9 +49,14 @@ class PhraseSet:
         ]
         affine = [calibration.scale_and_offset(features) for features in self.features]
         self.scale, self.offset = np.array(affine, np.float32).T
-        step_s = description.front_end.step_s
-        self.tables = search_tables(lattices, len(units), description.outputs_per_step, step_s)
-        self.tables |= score_tables(self.scale, self.offset)
+        if calibration.penalised:
+            parts = [part for e in self.expectations for part in (e.rest, e.last)]
+            scoring = penalty_tables(self.expectations, self.scale, self.offset)
+        else:
+            parts, scoring = [], score_tables(self.scale, self.offset)
+        self.tables = scoring | search_tables(
+            lattices, parts, len(units), description.outputs_per_step, description.front_end.step_s
+        )
 
     def thresholds(self, false_alarms_per_hour: Sequence[float]) -> list[float]:
         """The score that each keyword must pass. It is never out of the keyword's reach."""

@@ -17,7 +17,7 @@ Floats = NDArray[np.float32]
 def initial_state(model: Model, tables: Tables) -> dict[str, Floats]:
     """Zeros for each input that the model returns, a step on, as "next_" and its name."""
     rows, states = tables["decay"].shape
-    sizes = {"rows": rows, "streams": rows // 2, "states": states}
+    sizes = {"rows": rows, "streams": len(tables["scale"]) // 2, "states": states}
     outputs = {output.name for output in model.session.get_outputs()}
     return {
         state.name: np.zeros([sizes.get(size, size) for size in state.shape], np.float32)

@@ -11,6 +11,7 @@ from kws import Spotter
 from kws.audio_file import read_mono
 from kws.front_end import FrontEnd
 from kws.model import Model
+from kws.penalties import UNSAID_COST
 from kws.training.checkpoint import Checkpoint
 from kws.training.network import Network
 from kws.training.recipe import Architecture
@@ -58,4 +59,5 @@ def assert_close_scores(scores, spotter, samples=SPEECH):
     above_floor = (expected - offset) / scale > -45
     errors = (np.abs(scores - expected) / scale)[above_floor]
     assert len(errors) > 20
-    assert errors.mean() < 0.1 and errors.max() < 1
+    # A word's penalty multiplies the int8 rounding of its probability.
+    assert np.median(errors) < 0.1 and errors.mean() < 0.2 and errors.max() < UNSAID_COST

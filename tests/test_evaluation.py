@@ -132,7 +132,11 @@ def test_a_learned_phrase_has_its_threshold_moved_and_no_other(phrase):
 def test_a_stated_false_alarm_rate_holds_on_real_speech(shared):
     files = sorted((shared / "audio" / "speech").glob("*.ogg"))
     talk = np.concatenate([soundfile.read(path, dtype="int16")[0] for path in files])
+    hiss = np.convolve(
+        np.random.default_rng(0).normal(size=len(talk)), 0.8 ** np.arange(20), "same"
+    )
+    talk = (talk + hiss * 0.5 * talk.std() / hiss.std()) / 65536
     phrases = "alfredo, biscuit, marigold, penguin, radio, sesame, tornado, walrus"
     found = [Spotter(p, false_alarms_per_hour=30).process(talk) for p in phrases.split(", ")]
-    # This speech is clean, and the rate is meant for a mix of conditions, so it comes out lower.
-    assert 1 < np.mean([len(some) for some in found]) / (len(talk) / 16_000 / 3600) < 45
+    # The rate is meant for a mix of conditions and speakers, and these few are fluent readers.
+    assert 3 < np.mean([len(some) for some in found]) / (len(talk) / 16_000 / 3600) < 45

@@ -13,12 +13,13 @@ from kws.evaluation.scoring import log_probabilities
 from kws.front_end import FrontEnd
 from kws.lattice import BEGIN_WORD, ENTER, STAY
 from kws.model import Model, locate, shipped_folder
-from kws.search import MID_SPEECH_COST
+from kws.penalties import HELD_PHONES
+from kws.search import HASTE_COST_PER_S, MID_SPEECH_COST
 from kws.training.checkpoint import Checkpoint
 from kws.training.folder import load_checkpoint
 from kws.training.network import Network, event_logits
 from kws.training.recipe import Architecture
-from kws_export.onnx_model import build_model, export_model
+from kws_export.onnx_model import build_model, export_model, loaded_model
 from kws_export.parity import parity_error
 
 SHIPPED = sorted(path.stem for path in shipped_folder().glob("*.onnx"))
@@ -56,20 +57,25 @@ def test_a_bidirectional_network_is_refused(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_stepwise_scores_are_the_phrase_s_share_of_all_paths():
+@pytest.mark.parametrize("pace_s", [0, 0.08, 0.15])
+def test_stepwise_scores_are_the_phrase_s_share_of_all_paths_less_its_haste(pace_s):
     checkpoint = load_checkpoint("default")
+    checkpoint.notes["calibration"]["unhurried_phone_s"] = pace_s
     spotter = Spotter("computer", model=Model(build_model(checkpoint, int8=False), "float"))
     units = checkpoint.network.units
     ours = [units.index(unit) for unit in ["K", "AH", "M", "P", "Y", "UW", "T", "ER"]]
     entries = [BEGIN_WORD] + [ENTER] * 7
-    loop, chain, expected = np.eye(len(units))[0], np.zeros(8), []
-    for frame in np.exp(event_logits(checkpoint.network, SAMPLES).astype(float)):
+    loop, chain, expected = np.eye(len(units))[0], np.zeros((2, 8)), []
+    unhurried = np.exp(-HASTE_COST_PER_S * pace_s * (8 + HELD_PHONES))
+    for t, frame in enumerate(np.exp(event_logits(checkpoint.network, SAMPLES).astype(float))):
         events = frame.reshape(3, -1)
         start = loop[0] + np.exp(-MID_SPEECH_COST) * loop[1:].sum()
-        chain = chain * events[STAY, ours] + np.r_[start, chain[:-1]] * events[entries, ours]
+        entering = np.c_[[start, start], chain[:, :-1]] * events[entries, ours]
+        chain = chain * events[STAY, ours] + entering
+        chain[1] *= np.exp(HASTE_COST_PER_S * 0.06 * (t % 2))
         loop = loop * events[STAY] + events[ENTER] + events[BEGIN_WORD]
         chain, loop = chain / loop.sum(), loop / loop.sum()
-        expected.append(chain[-1])
+        expected.append(min(chain[0, -1], chain[1, -1] * unhurried))
     found = log_probabilities(spotter, spotter.scores(SAMPLES))[:, 0]
     likely = found > -30
     assert likely.sum() > 5
@@ -94,22 +100,20 @@ def test_recurrent_weights_are_int8_and_run_on_integer_kernels(name, tmp_path):
             assert np.abs(weights[node.input[1]]).max() == 63
 
 
-def test_files_of_format_version_2_still_open():
-    assert Keyword.load(STORED / "keyword-2.json") == Keyword("mine", 2.0, ("ja", "/j a|ɛ/"))
-    expected = json.loads((STORED / "scores-2.json").read_text())
-    rebuilt = Model(build_model(Checkpoint.load(STORED / "checkpoint-2.safetensors")), "rebuilt")
-    for model in (STORED / "model-2.onnx", rebuilt):
-        assert Spotter("bär", model=model).scores(TONE)[5:, 0] == pytest.approx(expected, abs=0.05)
+@pytest.mark.parametrize(("version", "phrase"), [(1, "stop"), (2, "bär"), (3, "go on")])
+def test_models_and_checkpoints_of_each_format_version_still_open(version, phrase):
+    expected = json.loads((STORED / f"scores-{version}.json").read_text())
+    rebuilt = loaded_model(Checkpoint.load(STORED / f"checkpoint-{version}.safetensors"))
+    for model in (STORED / f"model-{version}.onnx", rebuilt):
+        assert Spotter(phrase, model=model).scores(TONE)[5:, 0] == pytest.approx(expected, abs=0.05)
 
 
-def test_files_of_format_version_1_still_open():
-    keyword = Keyword.load(STORED / "keyword-1.json")
-    assert keyword == Keyword("mine", 2.0, ("hey computer", "/HH EY/ /K AH0 M P Y UW T ER0/"))
-    expected = json.loads((STORED / "scores-1.json").read_text())
-    rebuilt = Model(build_model(Checkpoint.load(STORED / "checkpoint-1.safetensors")), "rebuilt")
-    for model in (STORED / "model-1.onnx", rebuilt):
-        scores = Spotter("stop", model=model).scores(TONE)
-        assert scores[5:, 0] == pytest.approx(expected, abs=0.05)
+@pytest.mark.parametrize(
+    ("version", "spoken"),
+    [(1, ("hey computer", "/HH EY/ /K AH0 M P Y UW T ER0/")), (2, ("ja", "/j a|ɛ/"))],
+)
+def test_keywords_of_each_format_version_still_open(version, spoken):
+    assert Keyword.load(STORED / f"keyword-{version}.json") == Keyword("mine", 2.0, spoken)
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,18 @@ def test_of_overlapping_phrases_the_one_said_wins(phrases, said):
     assert names(heard(speech(), phrases, false_alarms_per_hour=5)) == said
 
 
+@pytest.mark.parametrize(
+    ("said", "with_more"),
+    [("computer", "go computer"), ("hey computer", "hey computer off")],
+)
+def test_a_short_word_at_either_end_must_be_said(said, with_more):
+    whole = heard(speech())[0]
+    first = whole["start"] + 0.2 * (said == "computer")
+    audio = np.pad(speech()[round(first * RATE) : round((whole["end"] + 0.1) * RATE)], RATE)
+    assert names(heard(audio, [said])) == [said]
+    assert heard(audio, [with_more]) == []
+
+
 def test_an_ignored_phrase_silences_the_keyword_within_it():
     assert names(heard(speech(), ["computer"])) == ["computer"]
     assert heard(speech(), ["computer"], ignore=["hey computer"]) == []
@@ -146,6 +158,15 @@ def test_memory_per_step_is_constant():
     tracemalloc.stop()
     assert kept < 20_000
     assert peak < 100_000
+
+
+def test_a_sound_held_for_minutes_leaves_the_search_sound():
+    spotter = Spotter([PHRASE, "/S/", "/M/", "/IY/", "/UW/", "/ER/"])
+    end = round(heard(speech())[0]["end"] * RATE)
+    for start in range(end - RATE // 2, end, RATE // 10):
+        held = np.tile(speech()[start:][: spotter.step_samples], 500)
+        assert np.isfinite(spotter.scores(np.r_[speech()[:start], held])).all()
+    assert PHRASE in [d.keyword for d in spotter.process(speech())]
 
 
 def test_times_stay_exact_after_a_month():

@@ -24,7 +24,7 @@ static int32_t wait_steps(int phrase, const bool *enabled) {
     return longest;
 }
 
-static void consider(kws_firing *firing, int k, kws_path score) {
+static void consider(kws_firing *firing, int k, kws_score_rows score) {
     const kws_phrase *phrase = &kws_phrases[k];
     kws_match *match = &firing->matches[k];
     float start = (score.plain - score.faded) / phrase->scale / KWS_LOG_AGEING;
@@ -37,7 +37,7 @@ static void consider(kws_firing *firing, int k, kws_path score) {
     match->status = RISING;
 }
 
-void kws_firing_step(kws_firing *firing, const kws_path *scores, const bool *enabled) {
+void kws_firing_step(kws_firing *firing, const kws_score_rows *scores, const bool *enabled) {
     firing->spoken_until--;
     for (int k = 0; k < KWS_SEARCHED; k++) {
         kws_match *match = &firing->matches[k];

@@ -14,10 +14,10 @@ void kws_network_step(const float *features, float hidden[][KWS_ROWS(KWS_WIDTH)]
                       kws_activations *work);
 
 /* events [KWS_EVENTS], paths [KWS_STATES] -> scores [KWS_SEARCHED] */
-void kws_search_step(const float *events, kws_path *paths, kws_path *scores);
+void kws_search_step(const float *events, kws_path *paths, kws_score_rows *scores);
 
 /* scores and enabled are [KWS_SEARCHED]. */
-void kws_firing_step(kws_firing *firing, const kws_path *scores, const bool *enabled);
+void kws_firing_step(kws_firing *firing, const kws_score_rows *scores, const bool *enabled);
 /* Fire the matches that are due within `steps` and have no better rival. */
 void kws_firing_settle(kws_firing *firing, int32_t steps);
 /* Hand over the fired match that ended first: its phrase, or -1 if there is none. */

@@ -18,10 +18,15 @@ typedef struct {
     float real, imaginary;
 } kws_complex;
 
-/* The probability of a search state, and a copy that fades at each step and so tells its age. */
+/* The probability of a search state; a copy that fades at each step, and so tells its age; and a
+ * copy that grows, and so favours the paths that take their time. */
+typedef struct {
+    float plain, faded, grown;
+} kws_path;
+
 typedef struct {
     float plain, faded;
-} kws_path;
+} kws_score_rows;
 
 /* Times are in steps and relative to the last one, so that there is no counter to wrap. */
 typedef struct {
@@ -55,7 +60,7 @@ typedef struct {
         float level;
         float hidden[KWS_LAYERS][KWS_ROWS(KWS_WIDTH)];
         kws_path paths[KWS_STATES];
-        kws_path scores[KWS_SEARCHED];
+        kws_score_rows scores[KWS_SEARCHED];
         kws_firing firing;
     } stream;
     union {

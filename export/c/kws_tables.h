@@ -47,8 +47,11 @@ typedef struct {
 typedef struct {
     const char *text;
     float scale, offset, threshold;
-    float merit; /* what the phrase's length and rarity count for against a rival */
-    uint16_t finals;
+    float merit;  /* what the phrase's length and rarity count for against a rival */
+    float growth; /* what an unhurried reading's log probability gains in the grown row */
+    float first_doubt, last_doubt; /* how unlikely its end words may be */
+    /* How many final states it has, then all but its first word, and then its last word. */
+    uint16_t finals, rest_finals, last_finals;
 } kws_phrase;
 
 typedef struct {

@@ -13,14 +13,13 @@ Examples:
 import argparse
 import logging
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from kws.cli.tune import add_voices
 from kws.errors import KwsError
 from kws.keyword import MOST_PHONES, Keyword
-from kws.model import Model
 
 if TYPE_CHECKING:
     from kws.training.recipe import Recipe
@@ -55,11 +54,11 @@ def run(args: argparse.Namespace) -> int:
     from kws.training import fine_tuning, folder, workers
     from kws.training.checkpoint import Checkpoint
     from kws.training.dataset import SMALL_CORPUS_HOURS, Dataset, hours_of, recordings
-    from kws.training.finishing import calibrate
+    from kws.training.finishing import calibrated
     from kws.training.lexicon_file import by_frequency
     from kws.training.run import BEST, train
     from kws.training.voices import load_voices
-    from kws_export.onnx_model import build_model, export_model
+    from kws_export.onnx_model import export_model, loaded_model
 
     recipe, out = _recipe(args), args.output
     cache = args.cache or out / "cache"
@@ -99,19 +98,12 @@ def run(args: argparse.Namespace) -> int:
     if best.network.architecture.cell == "bidirectional":
         log.info("%s cannot stream, but can be a recipe's teacher", out / BEST)
         return 0
-    # A run that was killed as it ended has been drawn back already.
-    if material and "calibration" not in best.notes:
-        best.network = fine_tuning.drawn_back(best.network, original.network)
-    model = Model(build_model(best), "the new model")
-    if material:
+    if not material:
+        best = calibrated(best, dataset, recipe.calibration, loaded_model)
+    elif "calibration" not in best.notes:  # A run that was killed as it ended has one already.
         said = Counter(u.words for u in material.lessons if len(u.segments) < MOST_PHONES // 2)
         keywords = [Keyword(" ".join(words)) for words, _ in said.most_common(50)]
-        calibration = material.recalibrate(
-            Model(build_model(original), recipe.start), model, keywords, best.network
-        )
-    else:
-        calibration = calibrate(model, dataset, recipe.calibration)
-    best.notes["calibration"] = asdict(calibration)
+        best = material.finish(best.network, original, keywords, loaded_model)
     best.save(out / BEST)
     export_model(best, out / folder.MODEL)
     print(out / folder.MODEL)

@@ -52,11 +52,10 @@ def add_voices(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from kws.model import Model
     from kws.training.folder import load_checkpoint
     from kws.training.tuning import tune
     from kws.training.voices import load_voices
-    from kws_export.onnx_model import build_model, export_model
+    from kws_export.onnx_model import export_model, loaded_model
 
     start = load_checkpoint(args.model)
     if start.network.lexicon:
@@ -69,13 +68,7 @@ def run(args: argparse.Namespace) -> int:
     voices = load_voices(args.voice)
     with tempfile.TemporaryDirectory() as scratch:
         tuned, outcomes = tune(
-            start,
-            keywords,
-            voices,
-            args.speech,
-            args.minutes,
-            Path(scratch),
-            lambda checkpoint: Model(build_model(checkpoint), "the tuned model"),
+            start, keywords, voices, args.speech, args.minutes, Path(scratch), loaded_model
         )
     export_model(tuned, args.output)
     tuned.save(args.output.with_suffix(".safetensors"))

@@ -49,11 +49,12 @@ def measure_peaks(model: Model, phrases: Sequence[str], background: Speech) -> P
 
 
 def fit_thresholds(model: Model, peaks: Peaks) -> Calibration:
+    guess = Calibration(unhurried_phone_s=model.description.calibration.unhurried_phone_s)
     if len(peaks.phrases) < 20 or len(peaks.heights) < TOP_PEAKS:
         log.warning("too little varied speech to calibrate on: thresholds are a rough guess")
-        return Calibration()
+        return guess
     level = peaks.heights[:TOP_PEAKS].mean(axis=0)
-    calibration = Calibration(hours=peaks.hours)
+    calibration = replace(guess, hours=peaks.hours)
     keywords = [Keyword(phrase) for phrase in peaks.phrases]
     # Which pronunciation is the easiest depends on the weights, so they are fitted twice.
     for _ in range(2):

@@ -1,6 +1,7 @@
 """Checkpoints: safetensors files that describe themselves. Loading one runs no code."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,11 @@ from torch import Tensor
 from kws.errors import KwsError
 from kws.files import write_whole
 from kws.front_end import FrontEnd
+from kws.model import Model
 from kws.training.network import Network
 from kws.training.recipe import Architecture
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _KEY = "kws_checkpoint"
 
 
@@ -62,3 +64,7 @@ class Checkpoint:
         except (safetensors.SafetensorError, KeyError, TypeError, ValueError, RuntimeError):
             raise KwsError(f"{path}: damaged, or not a kws checkpoint (.safetensors)") from None
         raise KwsError(f"{path}: a newer kws wrote this checkpoint; upgrade kws to open it")
+
+
+# Training may not import the exporter, so whoever calls it passes this in.
+Export = Callable[[Checkpoint], Model]

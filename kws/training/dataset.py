@@ -64,7 +64,9 @@ class Dataset:
             recordings([corpus / p for p in paths], rate, folder)
             for paths in (data.rooms, data.noise)
         )
-        return Dataset.of(network.front_end, training, validation, Rooms(rooms, rate), noise)
+        dataset = Dataset.of(network.front_end, training, validation, Rooms(rooms, rate), noise)
+        scenes = replace(dataset.training, rare_word_share=data.rare_word_share)
+        return replace(dataset, training=scenes)
 
     @staticmethod
     def of(

@@ -5,7 +5,7 @@ On the rehearsed speech its untouched self is the teacher, so it has no reason t
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from kws.keyword import Keyword
 from kws.model import Model
 from kws.spotter import Spotter
 from kws.training.acoustics import Rooms, Samples
+from kws.training.checkpoint import Checkpoint, Export
 from kws.training.dataset import Dataset
 from kws.training.listening import Listener
 from kws.training.network import Network
@@ -66,13 +67,19 @@ class Material:
         training += weighted(kept, 1 - LESSON_SHARE - CONTRAST_SHARE)
         held_out = validation or self.rehearsal[::8]
         dataset = Dataset.of(network.front_end, training, held_out, self.rooms, self.noise)
-        dataset.training.few_voices = True
-        return dataset
+        return replace(dataset, training=replace(dataset.training, few_voices=True))
 
-    def recalibrate(
+    def finish(
+        self, learned: Network, original: Checkpoint, keywords: Sequence[Keyword], export: Export
+    ) -> Checkpoint:
+        """Drawn back, and with each keyword's threshold moved as far as its false alarms have."""
+        kept = replace(original, network=_drawn_back(learned, original.network))
+        calibration = self._recalibrate(export(original), export(kept), keywords, kept.network)
+        return Checkpoint(kept.network, notes={"calibration": asdict(calibration)})
+
+    def _recalibrate(
         self, before: Model, after: Model, keywords: Sequence[Keyword], network: Network
     ) -> Calibration:
-        """Move each keyword's threshold as far as its false alarms have moved."""
         calibration = before.description.calibration
         if not keywords:
             return calibration
@@ -89,7 +96,7 @@ class Material:
         return calibration
 
 
-def drawn_back(learned: Network, original: Network) -> Network:
+def _drawn_back(learned: Network, original: Network) -> Network:
     """Part of the way back to the original (Wortsman et al., 2022).
 
     Left where learning took it, a network expects the few voices of its lessons, and hears the

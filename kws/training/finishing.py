@@ -1,6 +1,6 @@
 """Calibrating a trained model on its corpus."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from kws.calibration import Calibration
 from kws.evaluation.calibrating import Peaks, fit_misses, fit_thresholds, measure_peaks
 from kws.model import Model
 from kws.pronunciation import ENGLISH, Language
+from kws.training.checkpoint import Checkpoint, Export
 from kws.training.dataset import Dataset
 from kws.training.recipe import Calibrating
 from kws.training.trials import CONDITIONS, Trials
@@ -18,12 +19,18 @@ RARE_SHARE = 0.3
 MANY_SENTENCES = 500
 
 
-def calibrate(model: Model, dataset: Dataset, effort: Calibrating) -> Calibration:
+def calibrated(
+    checkpoint: Checkpoint, dataset: Dataset, effort: Calibrating, export: Export
+) -> Checkpoint:
+    def carrying(calibration: Calibration) -> Checkpoint:
+        return replace(checkpoint, notes=checkpoint.notes | {"calibration": asdict(calibration)})
+
+    model = export(carrying(Calibration(unhurried_phone_s=effort.unhurried_phone_s)))
     calibration = fit_thresholds(model, corpus_peaks(model, dataset, effort))
     model, trials = model.recalibrated(calibration), Trials(dataset.validation)
     readings = trials.readings(effort.phrases // 6)
     heard = {c: [(r.phrase, trials.heard(r.alone, c)) for r in readings] for c in CONDITIONS}
-    return replace(calibration, misses=fit_misses(model, heard) if readings else {})
+    return carrying(replace(calibration, misses=fit_misses(model, heard) if readings else {}))
 
 
 def corpus_peaks(model: Model, dataset: Dataset, effort: Calibrating) -> Peaks:

@@ -57,6 +57,8 @@ class Data:
     labels: str = ""
     lexicon: str = ""
     aligner_updates: PositiveInt = 2000
+    # For a large vocabulary: see rare_words.py.
+    rare_word_share: Share = 0.0
 
 
 @_strict
@@ -100,6 +102,8 @@ class Calibrating:
 
     phrases: Annotated[int, Field(ge=50)] = 3000
     hours: PositiveFloat = 5.0
+    # Matches that are quicker than this for each phone pay for their haste. 0 ends all penalties.
+    unhurried_phone_s: Annotated[float, Field(ge=0, le=0.2)] = 0.08
 
 
 @_strict

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -13,6 +14,7 @@ from kws.front_end import FrontEnd
 from kws.lattice import BEGIN_WORD, ENTER, SILENCE
 from kws.training.acoustics import Floats, Noises, Rooms, loudest, smooth_curve
 from kws.training.features import power_spectra
+from kws.training.rare_words import RareWords
 from kws.training.speech import Utterance
 
 FADE = np.linspace(0, 1, 96, dtype=np.float32)
@@ -32,17 +34,27 @@ class Scene:
     lessons: list[tuple[float, float, float]]
 
 
+@dataclass(frozen=True)
 class Scenes:
-    """With `few_voices`, each sound's spectrum is varied too, as it would be between speakers."""
+    """With `few_voices`, each sound's spectrum is varied too, as it would be between speakers.
 
-    few_voices = False
+    `rare_word_share` of the stretches are cut around rare words.
+    """
 
-    def __init__(
-        self, front_end: FrontEnd, utterances: Sequence[Utterance], rooms: Rooms, noises: Noises
-    ) -> None:
-        self.front_end, self.utterances = front_end, utterances
-        self.rooms, self.noises = rooms, noises
-        self._edges = np.cumsum([u.weight * u.speech_samples for u in utterances])
+    front_end: FrontEnd
+    utterances: Sequence[Utterance]
+    rooms: Rooms
+    noises: Noises
+    few_voices: bool = False
+    rare_word_share: float = 0.0
+
+    @cached_property
+    def _edges(self) -> NDArray[np.float64]:
+        return np.cumsum([u.weight * u.speech_samples for u in self.utterances])
+
+    @cached_property
+    def _rare_words(self) -> RareWords:
+        return RareWords(self.utterances)
 
     def draw(self, random: Generator) -> Utterance:
         return self.utterances[int(self._edges.searchsorted(random.random() * self._edges[-1]))]
@@ -75,8 +87,8 @@ class Scenes:
         lessons: list[tuple[float, float, float]] = []
         cursor = int(random.exponential(0.3 * rate))
         while cursor < len(out) - rate // 5:
-            utterance = self.draw(random)
-            samples, segments = utterance.cut(*self._pick_words(random, utterance, alone))
+            utterance, first, last = self._pick_words(random, alone)
+            samples, segments = utterance.cut(first, last)
             piece = samples[: len(out) - cursor].astype(np.float32)
             piece *= np.float32(10 ** (random.normal(0, 3) / 20) / np.sqrt(loudest(piece)))
             piece[: len(FADE)] *= FADE
@@ -94,10 +106,13 @@ class Scenes:
         pause = joined[:, 0] == SILENCE
         return joined[~(pause & np.r_[False, pause[:-1]]) & (joined[:, 2] <= len(out))], lessons
 
-    def _pick_words(self, random: Generator, utterance: Utterance, alone: bool) -> tuple[int, int]:
-        """The first word and the word after the last."""
+    def _pick_words(self, random: Generator, alone: bool) -> tuple[Utterance, int, int]:
+        """An utterance, the first word and the word after the last."""
+        if self.rare_word_share and random.random() < self.rare_word_share:
+            return self._rare_words.draw(random, alone)
+        utterance = self.draw(random)
         if utterance.whole:
-            return 0, len(utterance.words)
+            return utterance, 0, len(utterance.words)
         starts = np.flatnonzero(utterance.segments[:, 1] == BEGIN_WORD)
         count = int(random.integers(1, 4) if alone else random.integers(6, 20))
         first = int(np.clip(random.integers(-(count // 2), len(starts) - count // 2), 0, None))
@@ -105,7 +120,7 @@ class Scenes:
         # "the" or "of", cut out, is a click that nobody would say alone.
         while last < len(starts) and starts[last] - starts[first] < 4:
             last += 1
-        return first, last
+        return utterance, first, last
 
     def _surround(self, random: Generator, speech: Floats, spoken: bool) -> Floats:
         if spoken and random.random() < 0.55:

@@ -3,9 +3,9 @@
 import logging
 import random
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +19,9 @@ from kws.model import Model
 from kws.spotter import Spotter
 from kws.training.acoustics import Rooms
 from kws.training.cache import AudioCache
-from kws.training.checkpoint import Checkpoint
+from kws.training.checkpoint import Checkpoint, Export
 from kws.training.corpus import read_corpus
-from kws.training.fine_tuning import SCHEDULE, Material, as_heard, drawn_back, weighted
+from kws.training.fine_tuning import SCHEDULE, Material, as_heard, weighted
 from kws.training.listening import Listener
 from kws.training.network import Network
 from kws.training.run import train
@@ -56,7 +56,7 @@ def tune(
     speech: Sequence[Path],
     minutes: float,
     scratch: Path,
-    export: Callable[[Checkpoint], Model],
+    export: Export,
 ) -> tuple[Checkpoint, list[Outcome]]:
     """A first round holds some voices out and is measured on them; the second learns from all."""
     if len(keywords) > MOST_KEYWORDS:
@@ -93,9 +93,7 @@ def tune(
             torch.device("cpu"),
             teacher,
         )
-        kept = drawn_back(network, teacher)
-        calibration = material.recalibrate(before, export(Checkpoint(kept)), keywords, kept)
-        return Checkpoint(kept, notes={"calibration": asdict(calibration)})
+        return material.finish(network, start, keywords, export)
 
     outcomes = []
     if held_out:

@@ -12,7 +12,7 @@ int main(void) {
     kws_init(&state);
     for (int now = 1; fread(vector, sizeof vector, 1, stdin); now++) {
         for (int k = 0; k < KWS_SEARCHED; k++) {
-            state.stream.scores[k] = (kws_path){vector[k][0], vector[k][1]};
+            state.stream.scores[k] = (kws_score_rows){vector[k][0], vector[k][1]};
             kws_enable(&state, k, vector[k][2] > 0);
         }
         kws_firing_step(firing, state.stream.scores, state.enabled);

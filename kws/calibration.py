@@ -12,7 +12,7 @@ from kws.search import MID_SPEECH_COST
 
 # Weights predict the log probability that background audio passes this often.
 REFERENCE_PER_HOUR = 0.5
-# Clear speech reaches this log probability even in mid-sentence, so no threshold is higher.
+# Clear, unhurried speech reaches this even in mid-sentence, so no threshold is higher.
 HIGHEST_THRESHOLD = -MID_SPEECH_COST - 0.7
 # The features that name no phone.
 GENERAL = ("phrase", "word", "phone", "log phones", "part", "alternatives", "choices")

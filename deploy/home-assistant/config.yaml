@@ -1,6 +1,6 @@
 name: kws
 slug: kws
-version: 0.2.0
+version: 0.3.0
 description: Wake words from typed phrases
 arch:
   - aarch64

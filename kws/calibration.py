@@ -41,6 +41,13 @@ class Calibration:
     misses: dict[str, list[float]] = field(default_factory=dict)
     unhurried_phone_s: float = 0.0
 
+    @staticmethod
+    def guess(unhurried_phone_s: float) -> "Calibration":
+        """Penalties see to a short end word, which leaves a long phrase with one word changed."""
+        guess = Calibration(unhurried_phone_s=unhurried_phone_s)
+        changed_word = {"phrase": -22.5, "phone": -0.7}
+        return replace(guess, partial_weights=changed_word) if guess.penalised else guess
+
     @property
     def penalised(self) -> bool:
         return self.unhurried_phone_s > 0
@@ -54,9 +61,8 @@ class Calibration:
                 counts[name] += count
             counts["alternatives"] += log(len({tuple(map(unit_name, phones)) for phones in word}))
         counts["phrase"] = counts[_own_feature(words)] = 1
-        # The fewest phones that go with half of the phrase, or with an end word that is unchecked.
-        ends = () if self.penalised else (len(words[0][0]), len(words[-1][0]))
-        counts["part"] = min([*ends, counts["phone"] / 2])
+        # The fewest phones that leaving out an end word, or half of a lone word, takes away.
+        counts["part"] = min(len(words[0][0]), len(words[-1][0]), counts["phone"] / 2)
         counts["log phones"] = log(counts["phone"])
         return counts
 

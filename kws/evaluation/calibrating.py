@@ -49,7 +49,7 @@ def measure_peaks(model: Model, phrases: Sequence[str], background: Speech) -> P
 
 
 def fit_thresholds(model: Model, peaks: Peaks) -> Calibration:
-    guess = Calibration(unhurried_phone_s=model.description.calibration.unhurried_phone_s)
+    guess = Calibration.guess(model.description.calibration.unhurried_phone_s)
     if len(peaks.phrases) < 20 or len(peaks.heights) < TOP_PEAKS:
         log.warning("too little varied speech to calibrate on: thresholds are a rough guess")
         return guess

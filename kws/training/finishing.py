@@ -25,7 +25,7 @@ def calibrated(
     def carrying(calibration: Calibration) -> Checkpoint:
         return replace(checkpoint, notes=checkpoint.notes | {"calibration": asdict(calibration)})
 
-    model = export(carrying(Calibration(unhurried_phone_s=effort.unhurried_phone_s)))
+    model = export(carrying(Calibration.guess(effort.unhurried_phone_s)))
     calibration = fit_thresholds(model, corpus_peaks(model, dataset, effort))
     model, trials = model.recalibrated(calibration), Trials(dataset.validation)
     readings = trials.readings(effort.phrases // 6)

@@ -26,6 +26,7 @@ layers = 1
 cell = "{cell}"
 [data]
 aligner_updates = 60
+rare_word_share = 0.2
 [schedule]
 updates = {updates}
 streams = 8

@@ -58,14 +58,15 @@ class Material:
     rehearsal: Sequence[Utterance]
     rooms: Rooms
     noise: Sequence[Samples] = ()
+    held_out_every: int = 8
 
     def dataset(self, network: Network, validation: Sequence[Utterance] = ()) -> Dataset:
-        """Every eighth rehearsal is held out, and is the validation unless another is given."""
+        """The held-out rehearsals are the validation, unless another is given."""
         new = weighted(self.lessons, LESSON_SHARE) + weighted(self.contrasts, CONTRAST_SHARE)
-        kept = [u for i, u in enumerate(self.rehearsal) if i % 8]
+        kept = [u for i, u in enumerate(self.rehearsal) if i % self.held_out_every]
         training = [replace(u, teacher_share=0) for u in new]
         training += weighted(kept, 1 - LESSON_SHARE - CONTRAST_SHARE)
-        held_out = validation or self.rehearsal[::8]
+        held_out = validation or self.rehearsal[:: self.held_out_every]
         dataset = Dataset.of(network.front_end, training, held_out, self.rooms, self.noise)
         return replace(dataset, training=replace(dataset.training, few_voices=True))
 

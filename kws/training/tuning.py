@@ -76,6 +76,8 @@ def tune(
         [replace(u, whole=True) for some in near_misses for u in some],
         rehearsal,
         Rooms([], teacher.front_end.sample_rate),
+        # Thresholds are moved by these lines, and fewer leave them nats adrift.
+        held_out_every=3,
     )
     speakers = sorted({u.source for u in material.lessons})
     held_out = set(speakers[1::3])

@@ -31,8 +31,9 @@ def phrase_tables(spotter: Spotter) -> Tables:
     decays, decay_of_state = np.unique(rows.T, axis=0, return_inverse=True)
     nodes = zip([*real[sources].sum(axis=1), 0, 0], decay_of_state.ravel(), strict=True)
     finals = tables["finals"].reshape(tables["final_shape"]).transpose(2, 0, 1)
-    finals = finals[:, [0, 1, 3]] if len(tables["decay"]) > 2 else finals[:, :1]
-    counts = np.pad(real[finals].sum(axis=2), [(0, 0), (0, 3 - finals.shape[1])])
+    kinds = [0, 1, 3] if len(tables["decay"]) > 2 else [0]  # The whole, the rest, the last word.
+    finals = finals[:, kinds]
+    counts = np.pad(real[finals].sum(axis=2), [(0, 0), (0, 3 - len(kinds))])
     phrases = [
         (p.text, p.scale, p.offset, p.threshold, p.merit, e.growth, e.first_doubt, e.last_doubt, *n)
         for p, e, n in zip(rule.phrases, spotter.phrases.expectations, counts, strict=True)

@@ -12,7 +12,6 @@ from tables import print_heading, print_row
 from tqdm import trange
 
 from kws import KwsError, Spotter
-from kws.model import Model
 from kws.training.batches import Batches
 from kws.training.cells import CELLS
 from kws.training.checkpoint import Checkpoint
@@ -22,13 +21,13 @@ from kws.training.learner import Learner
 from kws.training.network import Network
 from kws.training.recipe import Recipe, Schedule
 from kws.training.validation import validate
-from kws_export.onnx_model import build_model
+from kws_export.onnx_model import loaded_model
 
 
 def step_us(network: Network) -> str:
     """Of the int8 export, with the front end and one phrase's search."""
     try:
-        spotter = Spotter("computer", model=Model(build_model(Checkpoint(network)), "a cell"))
+        spotter = Spotter("computer", model=loaded_model(Checkpoint(network)))
     except KwsError:
         return "cannot stream"
     times = []

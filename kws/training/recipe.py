@@ -76,6 +76,8 @@ class Schedule:
     updates: PositiveInt = 20_000
     streams: PositiveInt = 48
     steps: Annotated[int, Field(ge=20)] = 80
+    # Making a scene can take as long as learning from it, so each may be heard this many times.
+    scene_uses: Annotated[int, Field(ge=1, le=16)] = 1
     learning_rate: float = 0.012
     adam_learning_rate: float = 0.003
     weight_decay: float = 0.02

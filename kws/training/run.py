@@ -41,7 +41,9 @@ def train(
     network, notes = start.network, {"updates": 0, "seconds": 0, "worse": 0} | start.notes
     learner = Learner(network, schedule, device, teacher)
     learner.restore(start.extras)
-    batches = Batches(network, dataset.training, schedule.streams, schedule.steps, teacher)
+    batches = Batches(
+        network, dataset.training, schedule.streams, schedule.steps, teacher, schedule.scene_uses
+    )
     tally = Tally()
     drawn = _drawn_ahead(batches, schedule.seed, notes["updates"] + 1)
     for update, seconds, progress, last in _progress(schedule, notes["updates"], notes["seconds"]):

@@ -1,5 +1,6 @@
 """Parallel streams of scenes, through which the network's state is carried."""
 
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,7 @@ from kws.training.networks.network import Network
 RESET_CHANCE = 0.1
 # A stream falls quiet, and then stays so for a while: a listener mostly hears no speech.
 QUIET_CHANCE, STILL_QUIET_CHANCE = 0.03, 0.5
+KEPT_SCENES = 8192
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,8 @@ class Batch:
 
 
 class Batches:
+    """Each spoken scene is heard `scene_uses` times on average, in batches far apart."""
+
     def __init__(
         self,
         network: Network,
@@ -42,18 +46,19 @@ class Batches:
         streams: int,
         steps: int,
         teacher: Network | None = None,
+        scene_uses: int = 1,
     ) -> None:
         self.network, self.teacher, self.scenes, self.steps = network, teacher, scenes, steps
         self._levels = {n: torch.zeros(streams) for n in (network, teacher) if n}
         self._quiet = np.zeros(streams, bool)
+        self._reuse_chance = 1 - 1 / scene_uses
+        self._kept: deque[Scene] = deque(maxlen=KEPT_SCENES if scene_uses > 1 else 0)
 
     def draw(self, random: Generator) -> Batch:
-        streams, front_ends = len(self._quiet), {network.front_end for network in self._levels}
+        streams = len(self._quiet)
         chance = np.where(self._quiet, STILL_QUIET_CHANCE, QUIET_CHANCE)
         self._quiet = random.random(streams) < chance
-        scenes = [
-            self.scenes.render(random, self.steps, front_ends, spoken=not q) for q in self._quiet
-        ]
+        scenes = [self._scene(random, spoken=not quiet) for quiet in self._quiet]
         fresh = torch.from_numpy(random.random(streams) < RESET_CHANCE)
         # Whatever came before speech is usually quieter than it, and often by far.
         gains = np.where(self._quiet, 10 ** random.uniform(-4, 0, streams), 1).astype(np.float32)
@@ -65,6 +70,15 @@ class Batches:
             return Batch(features, fresh, *self._labels(network, scenes), for_teacher)
 
         return batch(self.network, batch(self.teacher) if self.teacher else None)
+
+    def _scene(self, random: Generator, spoken: bool) -> Scene:
+        if spoken and self._kept and random.random() < self._reuse_chance:
+            return self._kept[int(random.integers(len(self._kept)))]
+        front_ends = {network.front_end for network in self._levels}
+        scene = self.scenes.render(random, self.steps, front_ends, spoken)
+        if spoken:
+            self._kept.append(scene)
+        return scene
 
     def _labels(
         self, network: Network, scenes: list[Scene]

@@ -17,13 +17,14 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float32]
 
-# The playback holds a phrase if it scores this much. Other speech does so 100 times an hour.
-PLAYED_SCORE = -2.0
-# An echo can score higher than its source. It is then known by looking this much like it.
-PLAYED_LIKENESS = 0.58
+# A phrase was played if its likeness to the playback, plus this weight of the playback's own score
+# for it, passes the limit. One in a hundred that a user says over playback does so too.
+SCORE_WEIGHT, PLAYED_LIMIT = 0.05, 0.33
+# Lower scores say no more than this one does. A phrase with a dropout in it scores far less.
+LEAST_SCORE = -6.0
 # The network hears this much of the playback before a phrase, to settle, and this much silence
 # after it, to finish one that is only just being played.
-SETTLING_S, FINISHING_S = 1.0, 0.2
+SETTLING_S, FINISHING_S = 0.3, 0.2
 # A phrase's echo ends at most this long after the phrase was played: the delay, and reverberation.
 ECHO_LAG_S = 0.75
 
@@ -109,10 +110,8 @@ class Echo:
         if not playback.any():
             return False
         residual, nearby = (x[settling:][: lag + end - start] for x in (residual, playback))
-        return (
-            likeness(residual[lag:], nearby) > PLAYED_LIKENESS
-            or self._playback_score(detection, playback) > PLAYED_SCORE
-        )
+        score = max(self._playback_score(detection, playback), LEAST_SCORE)
+        return likeness(residual[lag:], nearby) + SCORE_WEIGHT * score > PLAYED_LIMIT
 
     def _playback_score(self, detection: Detection, playback: Floats) -> float:
         """The keyword's best score in the playback, at any time whose echo could be this phrase."""

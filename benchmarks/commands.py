@@ -112,7 +112,8 @@ def pocketsphinx_engine(graph: WordGraph) -> Engine:
     """Its default US English model, given the same graph and each recording whole."""
     from pocketsphinx import Decoder
 
-    decoder, words = Decoder(lm=None, loglevel="FATAL"), without_slots(graph)
+    # Its second pass, `bestpath`, gets far fewer orders right than its first.
+    decoder, words = Decoder(lm=None, loglevel="FATAL", bestpath=False), without_slots(graph)
     for word in {arc.word for arc in words.arcs if arc.word}:
         if not decoder.lookup_word(word.text):
             decoder.add_word(word.text, " ".join(map(unit_name, word.pronunciations[0])))

@@ -66,7 +66,8 @@ def find_device(wanted: int | str | None) -> Device:
     devices = {device.index: device for device in input_devices()}
     portaudio = _sounddevice()
     if isinstance(wanted, str) and _MONITOR.fullmatch(wanted):
-        _check_monitor(wanted)
+        if wanted.endswith(".monitor"):
+            _check_monitor(wanted)
         for name in (wanted, "pulse"):
             for device in devices.values():
                 if device.name == name:
@@ -87,7 +88,7 @@ def _check_monitor(name: str) -> None:
     command = ["pactl", "list", "short", "sources"]
     with suppress(OSError, subprocess.SubprocessError):  # Without pactl, it can only be tried.
         listed = subprocess.run(command, capture_output=True, check=True, timeout=5).stdout
-        if name.endswith(".monitor") and os.fsencode(name) not in listed.split():
+        if os.fsencode(name) not in listed.split():
             raise KwsError(f'cannot open "{name}"; choose a source from `{" ".join(command)}`')
 
 

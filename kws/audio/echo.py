@@ -20,7 +20,7 @@ Floats = NDArray[np.float32]
 # A phrase was played if its likeness to the playback, plus this weight of the playback's own score
 # for it, passes the limit. One in a hundred that a user says over playback does so too.
 SCORE_WEIGHT, PLAYED_LIMIT = 0.05, 0.33
-# Lower scores say no more than this one does. A phrase with a dropout in it scores far less.
+# Lower scores count as this one, since a dropout can make a played phrase score very low.
 LEAST_SCORE = -6.0
 # The network hears this much of the playback before a phrase, to settle, and this much silence
 # after it, to finish one that is only just being played.

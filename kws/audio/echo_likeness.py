@@ -28,6 +28,7 @@ def likeness(sound: Floats, playback: Floats) -> float:
     # Each frequency's mean is left out, since it says more of the room than of the sound.
     heard -= heard.mean(0)
     frames = len(heard)
+    # For each delay: the inner product of the two, and the product of their energies.
     products = sliding_window_view(played @ heard.T, frames, axis=0).trace(axis1=1, axis2=2)
     sums, squares = (_moving_sums(x, frames) for x in (played, (played**2).sum(1)))
     energies = (squares - (sums**2).sum(1) / frames).clip(0) * np.vdot(heard, heard)

@@ -16,6 +16,7 @@ from kws.training.networks.network import Network
 RESET_CHANCE = 0.1
 # A stream falls quiet, and then stays so for a while: a listener mostly hears no speech.
 QUIET_CHANCE, STILL_QUIET_CHANCE = 0.03, 0.5
+# A scene that is heard again is drawn from this many of the latest.
 KEPT_SCENES = 8192
 
 
@@ -37,7 +38,7 @@ class Batch:
 
 
 class Batches:
-    """Each spoken scene is heard `scene_uses` times on average, in batches far apart."""
+    """Each spoken scene is heard `scene_uses` times on average."""
 
     def __init__(
         self,

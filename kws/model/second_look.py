@@ -33,15 +33,20 @@ class LookRule:
     overlap_s: float = 1.2
     # A match must end this near to the end of the clip.
     end_s: float = 0.5
-    # A word's doubt is how far its log probability falls short of what the audio's clarity allows.
-    # It may be this much at the default rate, and this much more for ten times the false alarms.
-    # This limit passes nine in ten four-word phrases of held-out speakers.
-    most_doubt: float = 7.3
+    # The rest are for kws.search.word_check. They come from a logistic regression that tells
+    # held-out speakers' phrases from the same phrases with one word changed.
+    # The most doubt at the default rate, and how much more for ten times the false alarms.
+    most_doubt: float = 6.0
     doubt_per_decade: float = 2.0
     # The allowance for clarity, as a multiple of the entropy of the word's frames.
-    entropy_share: float = 0.3
-    # A further allowance for a word whose phones were guessed or given, and so may not be exact.
-    inexact_doubt: float = 3.0
+    entropy_share: float = 0.15
+    # Each phone may fall this far short for free, but the weakest two count again by this share.
+    forgiven_per_phone: float = 3.0
+    weakest_phones_share: float = 0.7
+    # For each phone that was heard beyond the word's own number. Fewer count in its favour.
+    doubt_per_added_phone: float = 1.2
+    # Phones that were guessed or given may not be exact, so their word has this allowance instead.
+    inexact_doubt: float = 5.0
 
 
 class SecondLook:

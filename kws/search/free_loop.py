@@ -88,6 +88,17 @@ class Frames:
         joint = self._plain[0][1:] * self._plain_backward[0][1:]
         return np.asarray(joint / joint.sum(axis=1, keepdims=True))
 
+    @cached_property
+    def entropy(self) -> Vector:
+        """[frames]: how unsure the network is of each frame's unit."""
+        return np.asarray(-(self.occupancy * np.log(self.occupancy + 1e-30)).sum(axis=1))
+
+    @cached_property
+    def phone_beginnings(self) -> Vector:
+        """[frames]: the probability that a phone begins in each."""
+        entered = self._enter / (self._plain[0][:-1] * self._stay + self._enter)
+        return np.asarray((self.occupancy * entered)[:, SILENCE + 1 :].sum(axis=1))
+
 
 def _forward(stay: Vector, enter: Vector) -> tuple[Vector, Vector]:
     """At each boundary: the units' shares [boundaries, units], and their log total."""

@@ -13,14 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from kws.model.file import Description
-from kws.model.second_look import LookRule, SecondLook
+from kws.model.second_look import SecondLook
 from kws.phrase_set import PhraseSet
 from kws.search.calibration import REFERENCE_PER_HOUR, score_for
 from kws.search.firing import Match
-from kws.search.free_loop import Frames, Vector
+from kws.search.free_loop import Frames
 from kws.search.phrase import Penalties, Phrase
 from kws.search.readings import CLEAR_MARGIN, Reader, Reading
-from kws.search.word_times import HeardWord
+from kws.search.word_check import doubts
 
 # The cap on looks, in audio time: so many a second, of which so many may be saved up.
 LOOKS_PER_S, SAVED_LOOKS = 2.0, 10.0
@@ -157,8 +157,7 @@ class LookJudge:
             return None
         spoken_s = frames.frame_s * sum(word.last + 1 - word.first for word in reading.words)
         haste = max(0, listener.growth - description.search.haste_cost_per_s * spoken_s)
-        entropy = -(frames.occupancy * np.log(frames.occupancy + 1e-30)).sum(axis=1)
-        doubt = max(_doubt(word, entropy, rule) for word in reading.words)
+        doubt = max(doubts(reading.words, frames, rule))
         return Evidence(reading.log_probability - haste, doubt, reading)
 
     def _listener(self, column: int) -> _Listener:
@@ -180,13 +179,6 @@ class LookJudge:
                 pace.growth,
             )
         return self._listeners[column]
-
-
-def _doubt(word: HeardWord, entropy: Vector, rule: LookRule) -> float:
-    """How far the word, or else its first phone, falls short. `entropy` is [frames]."""
-    unclear = rule.entropy_share * float(entropy[word.first : word.last + 1].sum())
-    doubt = -min(word.log_probability + unclear, word.phones[0].log_probability)
-    return doubt - rule.inexact_doubt * (word.word.source != "dictionary")
 
 
 def _unfloored(gate: float, phrase: Phrase, model: Description) -> float:

@@ -102,7 +102,10 @@ class Spotter:
         if looks := self.looks:
             recorded_steps = max(looks.steps, self._templates.steps)
             self._live = Stream(self.model, self.phrases.tables, recorded_steps=recorded_steps)
-            ear = Ear(looks.look.description, lambda seconds: looks.hear(self._stream, seconds))
+            look = looks.look
+            ear = Ear(
+                look.description, lambda seconds: looks.hear(self._stream, seconds), look.rule
+            )
         else:
             self._live = Stream(self.model, self.phrases.tables, self._templates.steps)
             ear = Ear(self.model.description, self._recent_log_events)

@@ -36,7 +36,7 @@ class LookRule:
     # The rest are for kws.search.word_check. They come from a logistic regression that tells
     # held-out speakers' phrases from the same phrases with one word changed.
     # The most doubt at the default rate, and how much more for ten times the false alarms.
-    most_doubt: float = 6.0
+    most_doubt: float = 5.5
     doubt_per_decade: float = 2.0
     # The allowance for clarity, as a multiple of the entropy of the word's frames.
     entropy_share: float = 0.15
@@ -45,8 +45,8 @@ class LookRule:
     weakest_phones_share: float = 0.7
     # For each phone that was heard beyond the word's own number. Fewer count in its favour.
     doubt_per_added_phone: float = 1.2
-    # Phones that were guessed or given may not be exact, so their word has this allowance instead.
-    inexact_doubt: float = 5.0
+    # The allowance that a word has instead, if its phones may not be exact.
+    inexact_doubt: float = 5.5
 
 
 class SecondLook:

@@ -5,13 +5,14 @@ when no longer sentence of the template is still under way.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
 
 from kws.model.file import Description
+from kws.model.second_look import LookRule
 from kws.phrase_set import PhraseSet
 from kws.search.calibration import score_for
 from kws.search.firing import Match
@@ -19,8 +20,8 @@ from kws.search.free_loop import Frames
 from kws.search.phrase import Penalties
 from kws.search.readings import Reader, Reading, Search
 from kws.search.template_levels import Levels
+from kws.search.word_check import doubts
 from kws.search.word_sets import without_slots
-from kws.search.word_times import HeardWord
 
 # The pause that ends a command. It is longer if a whole sentence may be the start of another.
 PAUSE_S, LONG_PAUSE_S = 0.12, 0.3
@@ -32,9 +33,9 @@ EARLIER_S, LATER_S = 0.8, 0.5
 UNFINISHED_MARGIN = 1.0
 # A sentence that falls this far behind leaving all the speech out is not being said.
 LEAST_FIT = -10.0
-# A word was not said if its log probability falls this far, and this for each phone, short of what
-# the other words' would suggest. They show how clear the audio is to this ear.
-UNSAID, UNSAID_PER_PHONE = 9.0, 0.5
+# A word with more doubt than this was not said. It is more than a phrase's word may have, because
+# a template's words have also had to beat their rivals.
+UNSAID_DOUBT = 12.0
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,12 @@ class Ear:
     """A network that can hear the last few seconds again, with its own calibration.
 
     `hear(seconds)` gives log scores [frames, events * units], or None if it is too busy just now.
+    `rule` weighs the doubt about each word.
     """
 
     description: Description
     hear: Callable[[float], NDArray[np.float32] | None]
+    rule: LookRule = field(default_factory=LookRule)
 
     @property
     def frame_s(self) -> float:
@@ -98,6 +101,7 @@ class TemplateJudge:
             seconds_ago = (frames - frame) * ear.frame_s + model.delay_s - gate.delay_s
             return now - seconds_ago / gate.front_end.step_s
 
+        doubt = max(doubts(words, reading.search.scorer.frames, ear.rule))
         features = gate.calibration.features([w.pronunciations for w in reading.sentence.words])
         return replace(
             match,
@@ -107,7 +111,7 @@ class TemplateJudge:
             end=min(now, round(step_of(words[-1].last))),
             text=reading.text,
             slots=reading.slots,
-            doubtful=_lacks_a_word(words) or not reading.is_clear,
+            doubtful=doubt > UNSAID_DOUBT or not reading.is_clear,
         )
 
 
@@ -145,10 +149,3 @@ class Command:
         if reading := search.reading():
             self.verdict = self._judge.verdict(match, reading, ear, now, frames.count)
         return True
-
-
-def _lacks_a_word(words: Sequence[HeardWord]) -> bool:
-    costs = -np.array([word.log_probability for word in words])
-    phones = np.array([len(word.phones) for word in words])
-    usual = (costs.sum() - costs) / np.maximum(1, phones.sum() - phones)
-    return len(words) > 1 and bool((costs > UNSAID + (usual + UNSAID_PER_PHONE) * phones).any())

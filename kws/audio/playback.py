@@ -26,6 +26,11 @@ BLOCK_S = 0.02
 LEAD_S = 0.015
 # The canceller must learn the room again after each correction, so small errors are left alone.
 TOLERANCE_S = 0.02
+# A sound server's blocks come early and late by that much, for seconds at a time. So an error is
+# averaged over this long before it is believed, unless it is too large to be that.
+AVERAGING_S, PLAIN_ERROR_S = 10.0, 0.05
+# The first blocks come in bursts, so every error is corrected for this long.
+SETTLING_S = 1.0
 # Playback that is later than this counts as silence.
 PATIENCE_S = 0.25
 # A `Clock` goes by the promptest block of this many seconds.
@@ -53,6 +58,25 @@ class Clock:
         return min(self._starts) + self._recorded_s
 
 
+class Alignment:
+    """Tells two inputs that have come apart from two whose blocks only arrive unevenly."""
+
+    def __init__(self) -> None:
+        self._mean_error_s = self._elapsed_s = 0.0
+
+    def correction_s(self, error_s: float, duration_s: float) -> float:
+        """How much of a block's error to correct: usually none."""
+        self._elapsed_s += duration_s
+        if self._elapsed_s <= SETTLING_S or abs(error_s) > PLAIN_ERROR_S:
+            self._mean_error_s = 0.0
+            return error_s
+        self._mean_error_s += (error_s - self._mean_error_s) * min(1, duration_s / AVERAGING_S)
+        if abs(self._mean_error_s) <= TOLERANCE_S:
+            return 0.0
+        correction_s, self._mean_error_s = self._mean_error_s, 0.0
+        return correction_s
+
+
 class Channels:
     """Some channels of [samples, channels], each converted to `sample_rate`."""
 
@@ -69,7 +93,7 @@ class Playback:
     def __init__(self, device: Device, sample_rate: int, backlog_s: float) -> None:
         self._rate, self._most_blocks = sample_rate, backlog_s / BLOCK_S
         self._queue: SimpleQueue[tuple[bytes, float]] = SimpleQueue()
-        self._clock = Clock(BLOCK_S)
+        self._clock, self._alignment = Clock(BLOCK_S), Alignment()
         self.arrived_at = time.monotonic()
         rates, channels = usual_rates(device, sample_rate), [min(device.channels, 2)]
         self._capture = capture = Capture(device, rates, channels, BLOCK_S, self._deliver)
@@ -87,8 +111,8 @@ class Playback:
         while self._until < until - TOLERANCE_S and self._receive(until):
             pass
         taken_until = self._until + (self._next + count - len(self._samples)) / self._rate
-        if abs(until - taken_until) > TOLERANCE_S:
-            self._next += round((until - taken_until) * self._rate)
+        correction_s = self._alignment.correction_s(until - taken_until, count / self._rate)
+        self._next += round(correction_s * self._rate)
         while self._next + count > len(self._samples) and self._receive(until):
             pass
         taken = np.zeros((count, self._samples.shape[1]), np.float32)

@@ -12,11 +12,12 @@ from kws.errors import KwsError
 from kws.files import KEYWORD, check_output, write_whole
 from kws.pronunciation import ENGLISH, Language, Word
 from kws.pronunciation.language import quote
+from kws.search.phone_profile import read_profile
 from kws.search.template_parts import checked_block, checked_lists, checked_rules
 from kws.search.templates import as_plain_text, compile_template, is_template
 from kws.search.word_graph import Sentence, WordGraph
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 LARGEST_FILE_BYTES = 1 << 20
 MOST_PHONES = 60
 MOST_WAYS = 32
@@ -35,6 +36,8 @@ class Keyword:
     "turn (on|off) [the] {room} light". `lists` gives the values of each {list}: texts,
     {"in": said, "out": value} pairs or a `range`. `rules` gives the template that each <rule>
     stands for. `data` is for a whole Home Assistant intent, and takes its blocks of sentences.
+
+    `profiles` are what `enroll` adds for the second look: see `kws.search.phone_profile`.
     """
 
     phrase: str
@@ -43,22 +46,24 @@ class Keyword:
     lists: Mapping[str, Any] = field(default_factory=dict, hash=False)
     rules: Mapping[str, str] = field(default_factory=dict, hash=False)
     data: Sequence[Mapping[str, Any]] = field(default=(), hash=False)
+    profiles: tuple[str, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         spoken = (self.spoken,) if isinstance(self.spoken, str) else tuple(self.spoken)
         object.__setattr__(self, "spoken", spoken)
         if not all(isinstance(text, str) for text in (self.phrase, *spoken)):
             raise KwsError(f"{self.phrase!r}: a phrase must be text")
-        if len(spoken) > MOST_WAYS:
-            raise KwsError(
-                f'"{self.phrase}": {len(spoken)} ways to say it; the limit is {MOST_WAYS}'
-            )
+        object.__setattr__(self, "profiles", tuple(self.profiles))
+        if (ways := max(len(spoken), len(self.profiles))) > MOST_WAYS:
+            raise KwsError(f'"{self.phrase}": {ways} ways to say it; the limit is {MOST_WAYS}')
         if self.false_alarms_per_hour is not None:
             check_false_alarms(self.false_alarms_per_hour)
         try:
             object.__setattr__(self, "lists", checked_lists(self.lists))
             object.__setattr__(self, "rules", checked_rules(self.rules))
             object.__setattr__(self, "data", tuple(map(checked_block, self.data)))
+            for profile in self.profiles:
+                read_profile(profile)
         except KwsError as error:
             raise KwsError(f"{quote(self.phrase)}: {error}") from None
 

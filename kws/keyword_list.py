@@ -66,9 +66,11 @@ def distinct(keywords: Iterable[Keyword]) -> list[Keyword]:
         name = " ".join(keyword.phrase.casefold().split())
         earlier = kept.setdefault(name, keyword)
         renamed = replace(keyword, phrase=earlier.phrase)
-        if earlier.spoken and keyword.spoken and replace(renamed, spoken=earlier.spoken) == earlier:
+        revoiced = replace(renamed, spoken=earlier.spoken, profiles=earlier.profiles)
+        if earlier.spoken and keyword.spoken and revoiced == earlier:
             ways = tuple(dict.fromkeys(earlier.spoken + keyword.spoken))
-            kept[name] = replace(earlier, spoken=ways)
+            profiles = tuple(dict.fromkeys(earlier.profiles + keyword.profiles))
+            kept[name] = replace(earlier, spoken=ways, profiles=profiles)
         elif renamed not in (earlier, Keyword(earlier.phrase)):
             if earlier != Keyword(earlier.phrase):
                 raise KwsError(

@@ -13,6 +13,7 @@ from kws.model.second_look import SecondLook
 from kws.search.calibration import Calibration
 from kws.search.decoding import event_scores
 from kws.search.free_loop import Frames
+from kws.search.phone_profile import profile_of
 from kws.search.word_scores import WordScorer, just_said
 from kws.spotter import MOST_KEYWORDS, Spotter
 
@@ -68,6 +69,10 @@ class SecondEar:
             scale, offset = (1, 0) if raw else calibration.scale_and_offset(features)
             columns.append(offset + scale * np.maximum.reduceat(said, self._starts))
         return np.array(columns, np.float32).T
+
+    def profile(self, clips: Sequence[Floats]) -> str | None:
+        frame_s = self._description.frame_s
+        return profile_of([Frames(self.log_events(clip), frame_s).occupancy for clip in clips])
 
 
 Ears = Sequence[FirstEar | SecondEar]

@@ -1,6 +1,7 @@
 """A keyword from a few recordings: the phones that best pick them out from other speech.
 
-Only phones are kept, so the keyword holds no audio and outlives the model that made it.
+Only phones and their probabilities are kept, so the keyword holds no audio and outlives the model
+that made it.
 """
 
 import logging
@@ -11,9 +12,10 @@ import numpy as np
 
 from kws.audio.samples import Block, Converter
 from kws.audio.speech_span import speech_span
-from kws.enrolment.ears import Floats, ears_of, play
+from kws.enrolment.ears import Floats, SecondEar, ears_of, play
 from kws.enrolment.transcribing import (
     BREAK,
+    FEWEST_PHONES,
     MOST_PHONES,
     Phones,
     climb,
@@ -81,10 +83,14 @@ def enroll(
 
     play([*clips, *map(_in_noise, clips)], ears)
     found = climb(ears, starts, units)
+    if len(found) - found.count(BREAK) < FEWEST_PHONES:
+        log.warning('"%s": is so short that other speech will set it off; try a longer one', name)
     play(clips, ears)
     # One pass widens each place in the setting of single phones, and a second in that of choices.
     ways = (widen(ears, widen(ears, way, units), units) for way in (*typed, found))
-    return Keyword(name, spoken=tuple(dict.fromkeys([*texts, *map(written, ways)])))
+    spoken = tuple(dict.fromkeys([*texts, *map(written, ways)]))
+    profiles = (ear.profile(clips) for ear in ears if isinstance(ear, SecondEar))
+    return Keyword(name, spoken=spoken, profiles=tuple(filter(None, profiles)))
 
 
 def _spelled(text: str, model: Model) -> Phones:

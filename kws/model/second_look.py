@@ -33,7 +33,7 @@ class LookRule:
     overlap_s: float = 1.2
     # A match must end this near to the end of the clip.
     end_s: float = 0.5
-    # The rest are for kws.search.word_check. They come from a logistic regression that tells
+    # For kws.search.word_check. These come from a logistic regression that tells
     # held-out speakers' phrases from the same phrases with one word changed.
     # The most doubt at the default rate, and how much more for ten times the false alarms.
     most_doubt: float = 5.5
@@ -47,6 +47,12 @@ class LookRule:
     doubt_per_added_phone: float = 1.2
     # The allowance that a word has instead, if its phones may not be exact.
     inexact_doubt: float = 5.5
+    # For an enrolled phrase with a profile: the weights of its phones' score and of its likeness,
+    # and an offset. They keep the false-alarm rate in held-out speech, over words that were
+    # enrolled forwards and backwards.
+    profile_weights: tuple[float, float, float] = (0.72, 9.0, 1.3)
+    # The likeness that a clear take by the same speaker has.
+    clear_likeness: float = -0.06
 
 
 class SecondLook:

@@ -6,7 +6,7 @@ finds the whole phrase likely enough for its false-alarm rate, and finds each wo
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, sumprod
 from typing import Protocol
 
 import numpy as np
@@ -17,9 +17,10 @@ from kws.model.second_look import SecondLook
 from kws.phrase_set import PhraseSet
 from kws.search.calibration import REFERENCE_PER_HOUR, score_for
 from kws.search.firing import Match
-from kws.search.free_loop import Frames
+from kws.search.free_loop import Frames, Vector
+from kws.search.phone_profile import likeness, read_profile
 from kws.search.phrase import Penalties, Phrase
-from kws.search.readings import CLEAR_MARGIN, Reader, Reading
+from kws.search.readings import CLEAR_MARGIN, Reader
 from kws.search.word_check import doubts
 
 # The cap on looks, in audio time: so many a second, of which so many may be saved up.
@@ -45,11 +46,14 @@ class Recording(Protocol):
 
 @dataclass(frozen=True)
 class Evidence:
-    """`level` is the phrase's log probability less its haste, and `doubt` its worst word's."""
+    """`level` is the phrase's log probability less its haste, and `doubt` its worst word's.
+
+    `likeness` is to the nearest of its profiles, if it was enrolled.
+    """
 
     level: float
     doubt: float
-    reading: Reading
+    likeness: float | None
 
 
 @dataclass(frozen=True)
@@ -60,6 +64,7 @@ class _Listener:
     scale: float
     offset: float
     growth: float
+    profiles: list[Vector]
 
 
 class LookJudge:
@@ -134,9 +139,13 @@ class LookJudge:
         whole = listener.offset + listener.scale * evidence.level
         each_word = score_for(REFERENCE_PER_HOUR)
         each_word += (rule.most_doubt - evidence.doubt) / rule.doubt_per_decade
-        if min(whole, each_word) <= min(wanted, highest):
+        score = min(whole, each_word)
+        if evidence.likeness is not None:
+            score = sumprod(rule.profile_weights, (score, evidence.likeness, 1))
+            highest = sumprod(rule.profile_weights, (highest, rule.clear_likeness, 1))
+        if score <= min(wanted, highest):
             return None
-        return replace(match, score=min(whole, each_word), merit=evidence.level + phrase.merit)
+        return replace(match, score=score, merit=evidence.level + phrase.merit)
 
     def evidence(self, match: Match, stream: Recording, reported: bool = True) -> Evidence | None:
         """None if there is no look to spare, or if an opposite of the phrase fits as well."""
@@ -158,14 +167,20 @@ class LookJudge:
         spoken_s = frames.frame_s * sum(word.last + 1 - word.first for word in reading.words)
         haste = max(0, listener.growth - description.search.haste_cost_per_s * spoken_s)
         doubt = max(doubts(reading.words, frames, rule))
-        return Evidence(reading.log_probability - haste, doubt, reading)
+        end_frames = round(rule.end_s / frames.frame_s)
+        alike = (likeness(profile, frames.occupancy, end_frames) for profile in listener.profiles)
+        return Evidence(reading.log_probability - haste, doubt, max(alike, default=None))
 
     def _listener(self, column: int) -> _Listener:
         """Made on first use, so that a long list loads quickly."""
         if column not in self._listeners:
             phrase, description = self._phrases.phrases[column], self.look.description
             calibration = description.calibration
-            words = [word.pronunciations for word in next(phrase.words.sentences()).words]
+            sentence = next(phrase.words.sentences())
+            words = [word.pronunciations for word in sentence.words]
+            # The typed way of an enrolled keyword is for everyone, so no profile counts against it.
+            enrolled = all(word.source == "given" for word in sentence.words)
+            profiles = self._phrases.keywords[phrase.keyword].profiles if enrolled else ()
             fewest = sum(min(map(len, word)) for word in words)
             pace = Penalties.of((), fewest, calibration.unhurried_phone_s, description.search)
             scale, offset = calibration.scale_and_offset(calibration.features(words))
@@ -177,6 +192,7 @@ class LookJudge:
                 scale,
                 offset,
                 pace.growth,
+                list(map(read_profile, profiles)),
             )
         return self._listeners[column]
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import soundfile
@@ -5,6 +7,7 @@ from running import clearest, heard, json_lines, kws, speech
 
 from kws import Keyword, KwsError, Spotter, enroll
 from kws.clip_scores import log_probabilities
+from kws.keyword_list import distinct
 
 
 def share_heard(keywords, paths, **settings):
@@ -32,7 +35,7 @@ def test_two_people_s_files_for_one_keyword_fire_once(recordings, tmp_path):
     clear = clearest(recordings["computer"], "computer", 7)
     for name, files in {"ann": clear[1:4], "bo": clear[4:]}.items():
         assert kws("enroll", "ship", *files, "-o", tmp_path / f"{name}.json").returncode == 0
-        assert (tmp_path / f"{name}.json").stat().st_size < 500
+        assert (tmp_path / f"{name}.json").stat().st_size < 2500
     both = ["--keywords", tmp_path / "ann.json", "--keywords", tmp_path / "bo.json"]
     assert [d["keyword"] for d in json_lines(kws("detect", clear[0], *both, "--json").stdout)] == [
         "ship"
@@ -62,3 +65,47 @@ def test_a_saved_keyword_loads_whole(tmp_path):
     keyword = Keyword('¡"ey"!', 2.0, ("hey", "/EY/"))
     keyword.save(tmp_path / "k.json")
     assert Keyword.load(tmp_path / "k.json") == keyword
+
+
+WAKE, LIGHTS = slice(25_600), slice(28_800, 52_000)
+
+
+@pytest.fixture(scope="module")
+def example():
+    """It says "hey computer", and then "lights on"."""
+    return speech()
+
+
+def test_a_profile_raises_its_own_phrase_and_lowers_another(example, tmp_path):
+    enroll("wake", [example[WAKE]] * 3).save(tmp_path / "k.json")
+    wake, lights = Keyword.load(tmp_path / "k.json"), enroll("wake", [example[LIGHTS]] * 3)
+
+    def score(keyword):
+        return max((d["score"] for d in heard(example[WAKE], [keyword])), default=0)
+
+    assert score(wake) > 0.8 > score(replace(wake, profiles=lights.profiles))
+    (both,) = distinct([lights, wake])
+    assert both.profiles == lights.profiles + wake.profiles
+    assert score(both) == pytest.approx(score(wake))
+
+
+def test_a_profile_does_not_count_against_the_typed_phrase(example):
+    other = enroll("other", [example[LIGHTS]] * 3).profiles
+    assert heard(example, [Keyword("hey computer", profiles=other)]) == heard(example)
+
+
+def test_there_is_no_profile_without_the_second_look(example):
+    assert not enroll("wake", [example[WAKE]], second_look=False).profiles
+
+
+@pytest.mark.parametrize("profile", ["", "not base64", "AAAA" * 100, "////" * 7, "////" * 2000, 7])
+def test_a_damaged_profile_is_refused(profile):
+    with pytest.raises(KwsError, match="profile is damaged"):
+        Keyword("k", profiles=(profile,))
+
+
+def test_a_sound_too_short_to_be_a_keyword_is_warned_of(caplog):
+    time = np.arange(6000) / 16_000
+    hum = sum(np.sin(2 * np.pi * 120 * k * time) / k**2 for k in range(1, 20)) * np.hanning(6000)
+    enroll("hum", [np.pad(hum / 4, 8000)] * 3)
+    assert '"hum": is so short' in caplog.text

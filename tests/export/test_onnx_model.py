@@ -108,7 +108,11 @@ def test_models_and_checkpoints_of_each_format_version_still_open(version, phras
 
 @pytest.mark.parametrize(
     ("version", "spoken"),
-    [(1, ("hey computer", "/HH EY/ /K AH0 M P Y UW T ER0/")), (2, ("ja", "/j a|ɛ/"))],
+    [
+        (1, ("hey computer", "/HH EY/ /K AH0 M P Y UW T ER0/")),
+        (2, ("ja", "/j a|ɛ/")),
+        (3, ("lights (on|off)",)),
+    ],
 )
 def test_keywords_of_each_format_version_still_open(version, spoken):
     assert Keyword.load(STORED / f"keyword-{version}.json") == Keyword("mine", 2.0, spoken)

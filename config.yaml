@@ -2,7 +2,7 @@
 # nothing else, so this file and the Dockerfile lie at the top, beside the source.
 name: kws
 slug: kws
-version: 0.4.1
+version: 0.4.2
 description: Wake words from typed phrases
 arch:
   - aarch64

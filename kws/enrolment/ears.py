@@ -55,7 +55,7 @@ class SecondEar:
         self.log_events = look.log_events
 
     def listen_to(self, clips: Sequence[Floats]) -> None:
-        events = list(map(self.log_events, clips))
+        events = self._events = list(map(self.log_events, clips))
         # The clips are searched end to end, which takes far fewer array operations.
         frames = Frames(np.concatenate(events), self._description.frame_s, self._description.search)
         self._scorer, self._starts = WordScorer(frames), np.cumsum([1, *map(len, events[:-1])])
@@ -70,9 +70,10 @@ class SecondEar:
             columns.append(offset + scale * np.maximum.reduceat(said, self._starts))
         return np.array(columns, np.float32).T
 
-    def profile(self, clips: Sequence[Floats]) -> str | None:
+    def profile(self) -> str | None:
+        """Of the recordings that it last listened to."""
         frame_s = self._description.frame_s
-        return profile_of([Frames(self.log_events(clip), frame_s).occupancy for clip in clips])
+        return profile_of([Frames(events, frame_s).occupancy for events in self._events])
 
 
 Ears = Sequence[FirstEar | SecondEar]

@@ -15,12 +15,12 @@ from kws.audio.speech_span import speech_span
 from kws.enrolment.ears import Floats, SecondEar, ears_of, play
 from kws.enrolment.transcribing import (
     BREAK,
-    FEWEST_PHONES,
     MOST_PHONES,
     Phones,
     climb,
     heard,
     scores,
+    too_short,
     widen,
     written,
 )
@@ -83,13 +83,13 @@ def enroll(
 
     play([*clips, *map(_in_noise, clips)], ears)
     found = climb(ears, starts, units)
-    if len(found) - found.count(BREAK) < FEWEST_PHONES:
+    if too_short(found):
         log.warning('"%s": is so short that other speech will set it off; try a longer one', name)
     play(clips, ears)
     # One pass widens each place in the setting of single phones, and a second in that of choices.
     ways = (widen(ears, widen(ears, way, units), units) for way in (*typed, found))
     spoken = tuple(dict.fromkeys([*texts, *map(written, ways)]))
-    profiles = (ear.profile(clips) for ear in ears if isinstance(ear, SecondEar))
+    profiles = (ear.profile() for ear in ears if isinstance(ear, SecondEar))
     return Keyword(name, spoken=spoken, profiles=tuple(filter(None, profiles)))
 
 

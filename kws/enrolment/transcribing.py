@@ -97,11 +97,11 @@ def _edited(phones: Phones, edits: Sequence[tuple[int, int, Phones]]) -> Phones:
 
 def _sayable(phones: Phones) -> bool:
     repeats = any(a == b for a, b in zip((BREAK, *phones), (*phones, BREAK), strict=True))
-    return (
-        not repeats
-        and len(phones) - phones.count(BREAK) >= FEWEST_PHONES
-        and len(phones) <= MOST_PHONES
-    )
+    return not repeats and not too_short(phones) and len(phones) <= MOST_PHONES
+
+
+def too_short(phones: Phones) -> bool:
+    return len(phones) - phones.count(BREAK) < FEWEST_PHONES
 
 
 def scores(ears: Ears, candidates: Sequence[Phones]) -> Floats:

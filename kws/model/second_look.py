@@ -48,8 +48,8 @@ class LookRule:
     # The allowance that a word has instead, if its phones may not be exact.
     inexact_doubt: float = 5.5
     # For an enrolled phrase with a profile: the weights of its phones' score and of its likeness,
-    # and an offset. They keep the false-alarm rate in held-out speech, over words that were
-    # enrolled forwards and backwards.
+    # and an offset. They were fitted to keep the false-alarm rate in held-out speech, with English
+    # words played backwards standing in for foreign ones.
     profile_weights: tuple[float, float, float] = (0.72, 9.0, 1.3)
     # The likeness that a clear take by the same speaker has.
     clear_likeness: float = -0.06

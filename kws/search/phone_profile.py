@@ -17,7 +17,7 @@ from kws.pronunciation import PHONES
 from kws.search.free_loop import Vector
 from kws.search.lattice import SILENCE
 
-# As text, a profile is base64 of a row for each frame, with four bits for silence and each phone.
+# As text, a profile is base64 of a row for each 20 ms, with four bits for silence and each phone.
 UNITS, TOP_LEVEL = 1 + len(PHONES), 15
 FEWEST_FRAMES, MOST_FRAMES = 5, 250
 # Probabilities are raised to this power, so that the less likely phones count too.

@@ -6,7 +6,8 @@ probability.
 """
 
 from collections.abc import Sequence
-from statistics import median
+
+import numpy as np
 
 from kws.model.second_look import LookRule
 from kws.pronunciation import Word
@@ -16,7 +17,7 @@ from kws.search.word_times import HeardWord
 
 def doubts(words: Sequence[HeardWord], frames: Frames, rule: LookRule) -> list[float]:
     """One for each word: the higher, the less likely that it was said."""
-    usual = median(word.log_probability / len(word.phones) for word in words)
+    usual = float(np.median([word.log_probability / len(word.phones) for word in words]))
     starts = [words[0].first, *(word.last + 1 for word in words[:-1])]
     found = []
     for word, start in zip(words, starts, strict=True):

@@ -67,21 +67,16 @@ def test_a_saved_keyword_loads_whole(tmp_path):
     assert Keyword.load(tmp_path / "k.json") == keyword
 
 
+# Where the example clip says "hey computer", and then "lights on".
 WAKE, LIGHTS = slice(25_600), slice(28_800, 52_000)
 
 
-@pytest.fixture(scope="module")
-def example():
-    """It says "hey computer", and then "lights on"."""
-    return speech()
-
-
-def test_a_profile_raises_its_own_phrase_and_lowers_another(example, tmp_path):
-    enroll("wake", [example[WAKE]] * 3).save(tmp_path / "k.json")
-    wake, lights = Keyword.load(tmp_path / "k.json"), enroll("wake", [example[LIGHTS]] * 3)
+def test_a_profile_raises_its_own_phrase_and_lowers_another(tmp_path):
+    enroll("wake", [speech()[WAKE]] * 3).save(tmp_path / "k.json")
+    wake, lights = Keyword.load(tmp_path / "k.json"), enroll("wake", [speech()[LIGHTS]] * 3)
 
     def score(keyword):
-        return max((d["score"] for d in heard(example[WAKE], [keyword])), default=0)
+        return max((d["score"] for d in heard(speech()[WAKE], [keyword])), default=0)
 
     assert score(wake) > 0.8 > score(replace(wake, profiles=lights.profiles))
     (both,) = distinct([lights, wake])
@@ -89,13 +84,13 @@ def test_a_profile_raises_its_own_phrase_and_lowers_another(example, tmp_path):
     assert score(both) == pytest.approx(score(wake))
 
 
-def test_a_profile_does_not_count_against_the_typed_phrase(example):
-    other = enroll("other", [example[LIGHTS]] * 3).profiles
-    assert heard(example, [Keyword("hey computer", profiles=other)]) == heard(example)
+def test_a_profile_does_not_count_against_the_typed_phrase():
+    other = enroll("other", [speech()[LIGHTS]] * 3).profiles
+    assert heard(speech(), [Keyword("hey computer", profiles=other)]) == heard(speech())
 
 
-def test_there_is_no_profile_without_the_second_look(example):
-    assert not enroll("wake", [example[WAKE]], second_look=False).profiles
+def test_there_is_no_profile_without_the_second_look():
+    assert not enroll("wake", [speech()[WAKE]], second_look=False).profiles
 
 
 @pytest.mark.parametrize("profile", ["", "not base64", "AAAA" * 100, "////" * 7, "////" * 2000, 7])
